@@ -1,0 +1,1 @@
+"""Trustworthy delivery from coding agents, recorded in git."""

@@ -1,0 +1,1 @@
+"""Reading evidence back: verification and reports."""

@@ -1,0 +1,1 @@
+"""Running a project's checks and reading per-test results."""

@@ -1,0 +1,111 @@
+"""The repository's policy and the user's settings."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+POLICY_FILE = ".git-agent/config.yaml"
+SIGNERS_FILE = ".git-agent/allowed_signers"
+
+PathClass = Literal["tests", "test-config", "spec", "handoff", "memory", "policy", "source"]
+Seconds = Annotated[float, Meta(gt=0)]
+Name = Annotated[str, Meta(min_length=1)]
+
+
+class Settings(Struct, forbid_unknown_fields=True, omit_defaults=True, frozen=True):
+    """A mapping that people write, in which a misspelt key is an error."""
+
+
+class Command(Settings, frozen=True):
+    run: Name
+    """A shell command."""
+    dir: str = ""
+    """Where it runs, from the top of the tree."""
+    when: list[str] = []
+    """Run it only when a changed path matches one of these patterns."""
+    junit: str = ""
+    """The JUnit XML files that it writes: a path or glob from `dir`."""
+
+
+class Policy(Settings, frozen=True):
+    """`.git-agent/config.yaml`. A run pins the one that it started with."""
+
+    checks: dict[str, Name | Command | list[Name | Command]] = {}
+    check_timeout: Seconds = 1800
+    setup: str = ""
+    """A shell command that prepares a fresh checkout."""
+    paths: dict[PathClass, list[str]] = {}
+    held_out: list[str] = []
+    providers: dict[str, str] = {}
+    """A provider, as NAME[:MODEL], for each role named."""
+    independence: Literal["provider", "model", "conversation"] = "provider"
+    """What must differ between an author and a reviewer."""
+
+    def commands(self, check: str) -> list[Command]:
+        given = self.checks.get(check, [])
+        entries = given if isinstance(given, list) else [given]
+        return [Command(entry) if isinstance(entry, str) else entry for entry in entries]
+
+
+class ProviderSettings(Settings, frozen=True):
+    kind: Name
+    argv: list[str] = []
+    """The program and its arguments; for a known CLI, what stands in for its name."""
+    model: str = ""
+    env: dict[str, str] = {}
+    script: str = ""
+    """The YAML file that a `mock` plays."""
+
+
+class SandboxSettings(Settings, frozen=True):
+    mode: Literal["auto", "bubblewrap", "landlock", "seatbelt", "container", "none"] = "auto"
+
+
+class UserSettings(Settings, frozen=True):
+    """`$XDG_CONFIG_HOME/git-agent/config.yaml`."""
+
+    providers: dict[str, ProviderSettings] = {}
+    provider: str = ""
+    """The provider, as NAME[:MODEL], for roles that are given none."""
+    sandbox: SandboxSettings = SandboxSettings()
+
+
+def _xdg(variable: str, default: str) -> Path:
+    # The XDG specification says to ignore a relative value.
+    value = Path(os.environ.get(variable, ""))
+    return (value if value.is_absolute() else Path.home() / default) / "git-agent"
+
+
+def config_home() -> Path:
+    return _xdg("XDG_CONFIG_HOME", ".config")
+
+
+def data_home() -> Path:
+    return _xdg("XDG_DATA_HOME", ".local/share")
+
+
+def cache_home() -> Path:
+    return _xdg("XDG_CACHE_HOME", ".cache")
+
+
+def shipped(folder: Literal["hooks", "workflows"]) -> Path:
+    """A folder that lies inside the package in a wheel, and beside it in a source checkout."""
+    package = Path(__file__).parent
+    return (package / "shipped" if (package / "shipped").is_dir() else package.parent) / folder
+
+
+def user_settings() -> UserSettings:
+    from git_agent.yamlfile import Document
+
+    path = config_home() / "config.yaml"
+    return Document.read(path).convert(UserSettings) if path.exists() else UserSettings()
+
+
+def parse_policy(content: bytes | None) -> Policy:
+    if content is None:
+        return Policy()
+    from git_agent.yamlfile import Document
+
+    return Document(content, POLICY_FILE).convert(Policy)

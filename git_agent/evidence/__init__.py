@@ -1,0 +1,1 @@
+"""Events, their hash chain and signatures, and where they are kept in git."""

@@ -1,0 +1,1 @@
+"""Pure rules: facts in, findings and a verdict out."""

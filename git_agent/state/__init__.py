@@ -1,0 +1,1 @@
+"""The pure fold from a run's events to its state."""

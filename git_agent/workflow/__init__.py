@@ -1,0 +1,1 @@
+"""Workflows: loading, validation, templates and replies."""

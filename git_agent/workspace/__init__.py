@@ -1,0 +1,1 @@
+"""Where agents and checks run: checkouts, snapshots, the sandbox and processes."""
