@@ -20,6 +20,8 @@ class Case(Struct, frozen=True):
     outcome: Outcome
     message: str = ""
     """Why it did not pass, in at most a few hundred characters."""
+    line: int = 0
+    """The line of `file` at which it failed; 0 when unknown."""
 
 
 class Report(Struct, frozen=True):
@@ -31,3 +33,10 @@ class Report(Struct, frozen=True):
     complete: bool = False
     """The runner reached its own end and accounted for every test that it set out to run."""
     timed_out: bool = False
+
+
+class Selection(Struct, frozen=True):
+    """The tests concerned. A runner may run more than these, never fewer."""
+
+    files: list[str] = []
+    cases: list[Case] = []
