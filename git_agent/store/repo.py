@@ -1,0 +1,166 @@
+"""A repository: its refs, trees and history."""
+
+import os
+import time
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from git_agent.change import Change
+from git_agent.errors import UserError
+from git_agent.store.git import Git
+from git_agent.store.objects import Entry, Objects
+
+_LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_CEILING_DIRECTORIES", "GIT_DISCOVERY_ACROSS_FILESYSTEM")
+_DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+
+
+class NotARepositoryError(UserError):
+    pass
+
+
+class Move(NamedTuple):
+    """A ref update. It fails unless the ref is at `old`: "" for absent, None for anywhere."""
+
+    ref: str
+    new: str
+    old: str | None = None
+
+
+class Repo:
+    def __init__(
+        self,
+        top: Path,
+        git_dir: Path,
+        common: Path,
+        algorithm: str,
+        *,
+        bare: bool = False,
+        aside: Path | None = None,
+    ) -> None:
+        self.top, self.git_dir, self.common, self.bare = top, git_dir, common, bare
+        options = (f"--git-dir={git_dir}",) + (() if bare else (f"--work-tree={top}",))
+        self.git = Git(top, options, {"GIT_OBJECT_DIRECTORY": str(aside)} if aside else {})
+        self.objects = Objects(self.git, aside or common / "objects", algorithm)
+
+    @classmethod
+    def discover(cls, folder: Path, env: Mapping[str, str] = os.environ) -> "Repo":
+        git = Git(folder, env={name: env[name] for name in _LOCATING if name in env})
+        asked = ("--git-dir", "--git-common-dir", "--show-object-format", "--show-toplevel")
+        done = git.attempt("rev-parse", "--path-format=absolute", *asked)
+        answers = os.fsdecode(done.stdout).split("\n")[:-1]
+        if len(answers) < 3:
+            if b"not a git repository" in done.stderr:
+                raise NotARepositoryError(
+                    f"{folder} is not a git repository. Go into one, or run `git init`."
+                )
+            raise UserError(os.fsdecode(done.stderr).strip().removeprefix("fatal: "))
+        git_dir, common, algorithm, *top = answers
+        return cls(Path(top[0] if top else git_dir), Path(git_dir), Path(common), algorithm, bare=not top)
+
+    def writing_to(self, folder: Path) -> "Repo":
+        """The same repository, with new objects going to this folder and not into it."""
+        (folder / "info").mkdir(parents=True, exist_ok=True)
+        (folder / "info/alternates").write_bytes(os.fsencode(self.objects.folder) + b"\n")
+        return Repo(self.top, self.git_dir, self.common, self.objects.algorithm, bare=self.bare, aside=folder)
+
+    @cached_property
+    def config(self) -> dict[str, str]:
+        pairs = (entry.partition("\n") for entry in self.git.fields("config", "--list", "-z"))
+        return {key: value if given else "true" for key, given, value in pairs}
+
+    def flag(self, key: str) -> bool:
+        return self.config.get(key, "").lower() in ("true", "yes", "on", "1")
+
+    @cached_property
+    def user(self) -> str:
+        """`Name <address>`, as git would commit."""
+        ident = self.git.maybe("var", "GIT_COMMITTER_IDENT")
+        return ident.rsplit(" ", 2)[0] if ident else "git agent <git-agent@localhost>"
+
+    def commit(self, tree: str, parents: Iterable[str], message: str) -> str:
+        return self.objects.write_commit(tree, parents, message, f"{self.user} {time.strftime('%s %z')}")
+
+    def resolve(self, revision: str) -> str | None:
+        """The commit that the revision names."""
+        return self.git.maybe("rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}")
+
+    def require(self, revision: str) -> str:
+        if commit := self.resolve(revision):
+            return commit
+        if revision == "HEAD":
+            raise UserError("This branch has no commits yet. Make a first commit, then try again.")
+        raise UserError(f"'{revision}' is no commit in this repository. Check the name, or fetch it.")
+
+    def tree_of(self, commit: str) -> str:
+        return self.objects.commit(commit).tree
+
+    def branch(self) -> str:
+        """The full name of the branch checked out here; empty for a detached HEAD."""
+        return self.git.maybe("symbolic-ref", "-q", "HEAD") or ""
+
+    def refs(self, *patterns: str) -> dict[str, str]:
+        lines = self.git("for-each-ref", "--format=%(refname) %(objectname)", *patterns).split("\n")
+        return dict(line.split(" ") for line in lines if line)
+
+    def move(self, moves: Iterable[Move], reason: str = "git agent") -> None:
+        """Update refs, all or none, in this order. A `new` of "" deletes."""
+        absent = "0" * (64 if self.objects.algorithm == "sha256" else 40)
+        lines = [
+            f"update {ref} {new or absent}" + ("" if old is None else f" {old or absent}")
+            for ref, new, old in moves
+        ]
+        # Without the closing `commit`, as when we die while writing, git does nothing.
+        script = "\n".join(["start", *lines, "commit", ""])
+        self.git("update-ref", "-m", reason, "--stdin", stdin=os.fsencode(script))
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.git.maybe("merge-base", "--is-ancestor", older, newer) is not None
+
+    def changes(self, old: str, new: str) -> list[Change]:
+        if old == new:
+            return []
+        fields = self.git.fields(*_DIFF, "-z", "--no-renames", old, new)
+        return [
+            Change(path, *meta[1:].split()[:4]) for meta, path in zip(fields[::2], fields[1::2], strict=True)
+        ]
+
+    def diff(self, old: str, new: str, *options: str) -> bytes:
+        return self.git.using("core.quotePath=false").raw(*_DIFF, "-M", *(options or ["-p"]), old, new)
+
+    def files(self, tree: str) -> dict[str, Entry]:
+        rows = (row.partition("\t") for row in self.git.fields("ls-tree", "-r", "-z", "--full-tree", tree))
+        return {path: Entry(meta[:6], meta.rpartition(" ")[2]) for meta, _, path in rows}
+
+    def file(self, tree: str, path: str) -> bytes | None:
+        return self.objects.find(f"{tree}:{path}")
+
+    def is_dirty(self) -> bool:
+        return bool(
+            self.git("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty")
+        )
+
+    def worktrees(self) -> dict[Path, str]:
+        """Each worktree, with the full name of its branch."""
+        found: dict[Path, str] = {}
+        for field in self.git.fields("worktree", "list", "--porcelain", "-z"):
+            key, _, value = field.partition(" ")
+            if key == "worktree":
+                found[path := Path(value)] = ""
+            elif key == "branch":
+                found[path] = value
+        return found
+
+    def merge_trees(self, base: str, ours: str, theirs: str) -> tuple[str, list[str]]:
+        """A three-way merge of trees: the result, and the paths in conflict."""
+        if base in (ours, theirs):
+            return (theirs if base == ours else ours), []
+        # `merge-tree --merge-base` needs git 2.40; these commits give any version that base.
+        root = self.commit(base, [], "base")
+        sides = [self.commit(tree, [root], side) for side, tree in (("ours", ours), ("theirs", theirs))]
+        done = self.git.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides)
+        tree, *conflicts = os.fsdecode(done.stdout).split("\0")
+        if not tree:
+            raise UserError(f"git merge-tree failed: {os.fsdecode(done.stderr).strip()}")
+        return tree, list(filter(None, conflicts)) or ["(a folder)"] * done.returncode

@@ -1,0 +1,183 @@
+"""A folder that holds a tree, seen only through the engine's own index and ignore rules."""
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from git_agent.change import SUBMODULE
+from git_agent.store.git import Git
+from git_agent.store.repo import Repo
+from git_agent.workspace import ignore, private_git
+from git_agent.workspace.files import remove
+
+# Any other filter may be a script in the tree, which an agent can rewrite.
+_TRUSTED_FILTERS = ("lfs", "git-crypt")
+_INDEX_CONFIG = (
+    "core.bare=false",
+    "core.fileMode=true",
+    "core.symlinks=true",
+    "core.trustctime=true",
+    "core.checkStat=default",
+    "core.ignoreStat=false",
+    "core.untrackedCache=false",
+    "core.splitIndex=false",
+    "core.sparseCheckout=false",
+    "index.sparse=false",
+    "core.safecrlf=false",
+    "core.eol=lf",
+    f"core.attributesFile={os.devnull}",
+    "checkout.workers=0",
+)
+
+
+def tree_git(repo: Repo, path: Path, index: Path) -> Git:
+    """Git for this folder and index, whatever its `.git` and the user's settings say."""
+    drivers = {key[7:].rpartition(".")[0] for key in repo.config if key.startswith("filter.")}
+    unfiltered = [
+        f"filter.{driver}.{setting}"
+        for driver in sorted(drivers.difference(_TRUSTED_FILTERS))
+        for setting in ("clean=", "smudge=", "process=", "required=false")
+    ]
+    converts = repo.flag("core.autocrlf") or repo.config.get("core.autocrlf") == "input"
+    git = Git(path, (f"--git-dir={repo.git_dir}", f"--work-tree={path}"), repo.git.env)
+    autocrlf = f"core.autocrlf={'input' if converts else 'false'}"
+    return git.using(*_INDEX_CONFIG, *unfiltered, autocrlf, GIT_INDEX_FILE=str(index))
+
+
+class Checkout:
+    """`state` is a folder outside `path` for the index and the private git directory."""
+
+    def __init__(self, repo: Repo, path: Path, state: Path, ignored: Iterable[str] = ()) -> None:
+        self.repo, self.path, self.state = repo, path, state
+        self.index, self.git_dir = state / "index", state / "git"
+        self.git = tree_git(repo, path, self.index)
+        self._ignored = list(ignored)
+        self._tree: str | None = None
+        """What the index holds, where this process knows it."""
+
+    @cached_property
+    def _excludes(self) -> str:
+        self.state.mkdir(parents=True, exist_ok=True)
+        (self.state / "ignored").write_bytes(os.fsencode("\n".join(self._ignored) + "\n"))
+        return f"--exclude-from={self.state / 'ignored'}"
+
+    def ignore(self, paths: Iterable[str]) -> None:
+        """Keep these paths, which the engine put here, out of snapshots."""
+        if new := [p for p in map(ignore.literal, paths) if p not in self._ignored]:
+            self._ignored += new
+            self.__dict__.pop("_excludes", None)
+
+    def exists(self) -> bool:
+        return self.path.is_dir() and self.index.exists()
+
+    def reset(self, tree: str) -> None:
+        """Make the folder hold this tree. Ignored files stay."""
+        self._restore(tree, [self._excludes])
+
+    def scrub(self, tree: str, keep: Iterable[str] = ()) -> None:
+        """Make the folder hold this tree and, apart from the paths to keep, nothing else."""
+        self._restore(tree, [f"--exclude={ignore.literal(path)}" for path in keep])
+
+    def _restore(self, tree: str, excludes: list[str]) -> None:
+        self.state.mkdir(parents=True, exist_ok=True)
+        # The holder of the run's lock is the only user of this index.
+        self.index.with_name("index.lock").unlink(missing_ok=True)
+        if self.exists():
+            for path in self._untracked(self.git, *excludes):
+                remove(self.path / path)
+        else:
+            remove(self.path)
+            self.index.unlink(missing_ok=True)
+            self.path.mkdir(parents=True)
+        self.git("read-tree", "--reset", "-u", tree)
+        self._tree = tree
+        for path, commit in self._submodules().items():
+            self._fill(path, commit)
+
+    def snapshot(self) -> str:
+        """The tree that the folder holds now."""
+        changed = self._changed()
+        if changed or self._tree is None:
+            paths = os.fsencode("".join(f"{path}\0" for path in changed))
+            self.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths)
+            self._tree = self.git("write-tree")
+        return self._tree
+
+    def _changed(self) -> list[str]:
+        # `git add` would run git inside nested repositories, under settings that an agent wrote.
+        rows = self.git.fields("diff-files", "--name-status", "-z", "--ignore-submodules=dirty")
+        touched = dict(zip(rows[1::2], rows[::2], strict=True))
+        # What is now a folder, a pipe or a link's far side is no longer a file of the tree.
+        gone = [path for path, status in touched.items() if status == "D" or self._is_special(path)]
+        if gone:
+            self.git(
+                "update-index", "--force-remove", "-z", "--stdin", stdin=os.fsencode("\0".join(gone) + "\0")
+            )
+            self._tree = None
+        changed = list(touched.keys() - set(gone))
+        for path in self._untracked(self.git, self._excludes):
+            changed += self._nested(path) if path.endswith("/") else [path]
+        return changed
+
+    def _is_special(self, path: str) -> bool:
+        file = self.path / path
+        return not (file.is_symlink() or file.is_file() or (file / ".git").exists())
+
+    def _nested(self, folder: str) -> list[str]:
+        """A repository inside the tree: a submodule if it is declared, else just its files."""
+        declared = self.git.maybe("config", "-f", ".gitmodules", "--get-regexp", r"\.path$") or ""
+        if any(line.endswith(f".path {folder[:-1]}") for line in declared.split("\n")):
+            return [folder[:-1]]
+        inside = self._untracked(tree_git(self.repo, self.path / folder, self.state / "none"), self._excludes)
+        return [
+            p
+            for path in inside
+            for p in (self._nested(folder + path) if path[-1] == "/" else [folder + path])
+        ]
+
+    @staticmethod
+    def _untracked(git: Git, *excludes: str) -> list[str]:
+        return git.fields("ls-files", "--others", "-z", *excludes)
+
+    def lend(self, head: str, config: Mapping[str, str] | None = None) -> None:
+        """Point the folder's `.git` at a fresh private git directory whose HEAD is this commit."""
+        private_git.create(self.git_dir, self.repo, head, self.index, config or {})
+        (self.git_dir / "info/exclude").write_bytes(os.fsencode("\n".join(self._ignored) + "\n"))
+        self.point_at(self.git_dir)
+
+    def point_at(self, git_dir: Path) -> None:
+        remove(self.path / ".git")
+        (self.path / ".git").write_bytes(b"gitdir: %s\n" % os.fsencode(git_dir))
+
+    def _submodules(self) -> dict[str, str]:
+        if not (self._tree and (self.path / ".gitmodules").exists()):
+            return {}
+        return {path: e.id for path, e in self.repo.files(self._tree).items() if e.mode == SUBMODULE}
+
+    def _submodule(self, path: str, commit: str) -> "Checkout | None":
+        """A submodule's folder, if the user's checkout has that commit to fill it from."""
+        if not (self.repo.top / path / ".git").exists():
+            return None
+        source = Repo.discover(self.repo.top / path, env={})
+        if not source.resolve(commit):
+            return None
+        state = self.state / "modules" / path
+        return Checkout(source.writing_to(state / "objects"), self.path / path, state, self._ignored)
+
+    def _fill(self, path: str, commit: str) -> None:
+        if module := self._submodule(path, commit):
+            module.reset(commit)
+            private_git.create(module.path / ".git", module.repo, commit, module.index, {})
+
+    def unsaved(self) -> list[str]:
+        """Changes inside submodules, which no snapshot of this repository can hold."""
+        found = []
+        for path, commit in self._submodules().items():
+            module = self._submodule(path, commit)
+            if module and module.exists():
+                module._ignored += ignore.rules(module.repo.files(commit), module.repo.objects.read)
+                found += [
+                    f"{path}/{change.path}" for change in module.repo.changes(commit, module.snapshot())
+                ]
+        return found

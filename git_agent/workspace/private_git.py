@@ -1,0 +1,62 @@
+"""A throwaway git directory that borrows the repository's objects.
+
+An agent can use git in it freely. The engine never reads it and never runs git on it.
+"""
+
+import os
+import shutil
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from git_agent.store.repo import Repo
+from git_agent.workspace.files import remove
+
+BRANCH = "refs/heads/work"
+
+
+def create(folder: Path, repo: Repo, head: str, index: Path, config: Mapping[str, str]) -> None:
+    remove(folder)
+    for name in ("objects/info", "refs/heads", "info"):
+        (folder / name).mkdir(parents=True)
+    files = {
+        "HEAD": f"ref: {BRANCH}\n",
+        BRANCH: f"{head}\n",
+        "packed-refs": _tags(repo),
+        "objects/info/alternates": f"{repo.objects.folder}\n",
+        "config": "".join(_setting(key, value) for key, value in {**_config(repo), **config}.items()),
+    }
+    for name, text in files.items():
+        (folder / name).write_bytes(os.fsencode(text))
+    shutil.copy2(index, folder / "index")
+    if (repo.common / "shallow").exists():
+        shutil.copy(repo.common / "shallow", folder)
+
+
+@cache
+def _tags(repo: Repo) -> str:
+    # Builds read their version from `git describe`.
+    return "".join(f"{target} {ref}\n" for ref, target in repo.refs("refs/tags").items())
+
+
+def _config(repo: Repo) -> dict[str, str]:
+    name, _, address = repo.user.removesuffix(">").partition(" <")
+    sha256 = {"extensions.objectFormat": "sha256"} if repo.objects.algorithm == "sha256" else {}
+    return {
+        "core.repositoryFormatVersion": "1",
+        **sha256,
+        "user.name": name,
+        "user.email": address,
+        "commit.gpgSign": "false",
+        "core.fsmonitor": "false",
+        "gc.auto": "0",
+        "maintenance.auto": "false",
+        **{key: value for key, value in repo.config.items() if key.startswith("filter.lfs.")},
+    }
+
+
+def _setting(key: str, value: str) -> str:
+    section, *subsection, name = key.split(".")
+    header = f'{section} "{".".join(subsection)}"' if subsection else section
+    quoted = value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    return f'[{header}]\n\t{name} = "{quoted}"\n'

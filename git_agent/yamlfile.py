@@ -1,0 +1,202 @@
+"""YAML 1.2 as people save it: bounded, with includes, and with a line for every mistake."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import msgspec
+import yaml
+from yamlcore import CCoreLoader
+
+from git_agent.errors import UserError, suggestion
+from git_agent.text import one_line
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
+MAX_BYTES = 1024 * 1024
+MAX_VALUES = 100_000
+MAX_EXPANDED = 4 * MAX_BYTES
+MAX_DEPTH = 64
+MAX_INCLUDES = 100
+
+Keys = tuple[str | int, ...]
+T = TypeVar("T")
+
+
+def read_bounded(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(content) > MAX_BYTES:
+        raise UserError(f"{path} is over the limit of 1 MiB. Shorten it.")
+    return content
+
+
+def read_text(path: Path) -> str:
+    """A text file as editors save it, with plain line ends."""
+    try:
+        return read_bounded(path).decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+class Document:
+    """Plain JSON-like data, and where each value stands. Keys are always strings."""
+
+    def __init__(self, content: bytes | str, name: str, path: Path | None = None) -> None:
+        self.name = name
+        self._places: dict[Keys, str] = {}
+        self._values = self._size = self._includes = 0
+        self.value = self._load(content, name, (path.resolve(),) if path else (), ())
+
+    @classmethod
+    def read(cls, path: Path) -> "Document":
+        return cls(read_bounded(path), str(path), path)
+
+    def place(self, keys: Sequence[str | int]) -> str:
+        """FILE:LINE of the value, or of the nearest one around it."""
+        prefixes = (tuple(keys[:length]) for length in range(len(keys), 0, -1))
+        return next((self._places[p] for p in prefixes if p in self._places), f"{self.name}:1")
+
+    def convert(self, kind: type[T]) -> T:
+        """The value as that type, or an error that lists every mistake."""
+        try:
+            return msgspec.convert(self.settings(), kind)
+        except msgspec.ValidationError as error:
+            mistakes = [f"{self.place(keys)}: {text}" for keys, text in self.mistakes(kind)]
+            raise UserError("\n".join(mistakes) or f"{self.name}: {error}") from error
+
+    def settings(self) -> Any:
+        """The value without the keys that say nothing: `x-` extensions and those left empty."""
+        return {} if self.value is None else _pruned(self.value)
+
+    def mistakes(self, kind: type) -> Iterator[tuple[Keys, str]]:
+        from jsonschema import Draft202012Validator
+
+        for error in Draft202012Validator(msgspec.json.schema(kind)).iter_errors(self.settings()):
+            yield from explain(error)
+
+    def _load(self, content: bytes | str, name: str, files: tuple[Path, ...], keys: Keys) -> Any:
+        if len(content) > MAX_BYTES:
+            raise UserError(f"{name} is over the limit of 1 MiB. Shorten it.")
+        try:
+            _check_depth(content, name)
+            loader = CCoreLoader(content)
+            node = loader.get_single_node()
+            return None if node is None else self._build(node, loader, name, files, keys)
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            cause = ", ".join(filter(None, (error.context, error.problem)))
+            remedy = "Indent with spaces, and put quotes around text that holds ':', '#' or '{'."
+            raise UserError(f"{name}:{line}: not valid YAML: {cause}. {remedy}") from error
+        except (yaml.YAMLError, UnicodeError) as error:
+            cause = one_line(str(error).partition("\n")[0])
+            raise UserError(f"{name}: not valid text: {cause}. Save it as UTF-8.") from error
+
+    def _build(self, node: yaml.Node, loader: Any, name: str, files: tuple[Path, ...], keys: Keys) -> Any:
+        place = f"{name}:{node.start_mark.line + 1}"
+        self._places.setdefault(keys, place)
+        self._spend(place, len(node.value), len(keys))
+        if isinstance(node, yaml.SequenceNode):
+            return [self._build(item, loader, name, files, (*keys, n)) for n, item in enumerate(node.value)]
+        if isinstance(node, yaml.MappingNode):
+            mapping: dict[str, Any] = {}
+            for key, item in node.value:
+                at = f"{name}:{key.start_mark.line + 1}"
+                if not isinstance(key, yaml.ScalarNode):
+                    raise UserError(
+                        f"{at}: a key must be text. Put quotes around text that starts with '{{'."
+                    )
+                if key.value in mapping:
+                    raise UserError(f"{at}: the key '{key.value}' appears twice. Remove one.")
+                self._spend(at, len(key.value), len(keys))
+                self._places[(*keys, key.value)] = at
+                mapping[key.value] = self._build(item, loader, name, files, (*keys, key.value))
+            return mapping
+        if node.tag == "!include" and files:
+            return self._include(node.value, place, files, keys)
+        try:
+            return loader.construct_object(node)
+        except (ValueError, KeyError) as error:
+            raise UserError(
+                f"{place}: cannot read '{one_line(node.value, 40)}'. Put it in quotes."
+            ) from error
+
+    def _spend(self, place: str, size: int, depth: int) -> None:
+        self._values += 1
+        self._size += size
+        if self._values > MAX_VALUES or self._size > MAX_EXPANDED or depth > MAX_DEPTH:
+            raise UserError(
+                f"{place}: with its aliases and includes expanded, this is over the limit of "
+                f"{MAX_VALUES:,} values, 4 MiB or {MAX_DEPTH} levels. Simplify it."
+            )
+
+    def _include(self, target: str, place: str, files: tuple[Path, ...], keys: Keys) -> Any:
+        folder = files[-1].parent
+        path = (folder / target).resolve()
+        self._includes += 1
+        if not path.is_relative_to(folder):
+            raise UserError(f"{place}: '{target}' is outside {folder}. Move it into that folder.")
+        if path in files:
+            raise UserError(f"{place}: '{target}' includes itself. Remove the cycle.")
+        if self._includes > MAX_INCLUDES:
+            raise UserError(f"{place}: over the limit of {MAX_INCLUDES} includes. Use fewer.")
+        if not path.is_file():
+            raise UserError(f"{place}: there is no file '{target}' in {folder} to include.")
+        if path.suffix in (".yaml", ".yml", ".json"):
+            return self._load(read_bounded(path), str(path), (*files, path), keys)
+        text = read_text(path)
+        self._spend(place, len(text), len(keys))
+        return text
+
+
+def _check_depth(content: bytes | str, name: str) -> None:
+    # The C composer recurses without a limit; the event parser does not recurse.
+    depth = 0
+    for event in yaml.parse(content, CCoreLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise UserError(f"{name} is nested over the limit of {MAX_DEPTH} levels. Simplify it.")
+
+
+def _pruned(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_pruned(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    # A role's schema is JSON Schema, where both have a meaning.
+    return {
+        key: item if key == "frontmatter" else _pruned(item)
+        for key, item in value.items()
+        if item is not None and not key.startswith("x-")
+    }
+
+
+def explain(error: "ValidationError") -> Iterator[tuple[Keys, str]]:
+    """A schema violation in plain words, with the keys that lead to it."""
+    keys = tuple(error.absolute_path)
+    field = f"`{'.'.join(map(str, keys))}`" if keys else "the document"
+    schema: Any = error.schema
+    wanted: Any = error.validator_value
+    instance: Any = error.instance
+    if error.context:
+        # Of several alternatives, speak of the one that has the value's type.
+        misfits = {e.schema_path[0] for e in error.context if e.validator == "type" and not e.path}
+        fitting = [e for e in error.context if e.schema_path[0] not in misfits] or error.context[:1]
+        for inner in fitting:
+            if inner.schema_path[0] == fitting[0].schema_path[0]:
+                yield from explain(inner)
+    elif error.validator == "additionalProperties" and "patternProperties" not in schema:
+        known = schema.get("properties", {})
+        for key in (key for key in instance if key not in known):
+            yield (*keys, key), f"unknown key '{key}' in {field}. {suggestion(key, known)}"
+    elif error.validator == "enum":
+        yield keys, f"{field} cannot be {instance!r}. {suggestion(str(instance), map(str, wanted))}"
+    elif error.validator == "type":
+        remedy = " Put it in quotes." if wanted == "string" and not isinstance(instance, dict | list) else ""
+        yield keys, f"{field} must be of type {wanted}, not {one_line(repr(instance), 60)}.{remedy}"
+    else:
+        yield keys, f"{field}: {one_line(error.message)}."
