@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from git_agent.config import ProviderSettings, Settings, config_home
 from git_agent.errors import UserError
@@ -21,8 +21,8 @@ class Step(Settings, frozen=True):
     output: str = ""
     attempt: Annotated[int, Meta(ge=1)] = 1
     """Above 1, it takes over from this attempt on in the visit of the role's previous step."""
-    write: dict[str, str] = {}
-    delete: list[str] = []
+    write: dict[str, str] = field(default_factory=dict)
+    delete: list[str] = field(default_factory=list)
     run: str = ""
     fail: str = ""
 
@@ -36,7 +36,7 @@ class Mock:
         self.model = settings.model
         self.path = config_home() / Path(settings.script).expanduser()
         self.visits: dict[str, list[list[Step]]] = {}
-        for step in Document.read(self.path).convert(Script).steps:
+        for step in _read(self.path):
             visits = self.visits.setdefault(step.role, [])
             if step.attempt == 1:
                 visits.append([step])
@@ -76,6 +76,15 @@ class Mock:
         if visit > len(visits):
             raise ProviderError(f"{self.path} has no step for visit {visit} of '{role}'. Add one.")
         return [step for step in visits[visit - 1] if step.attempt <= attempt][-1]
+
+
+def _read(path: Path) -> list[Step]:
+    document = Document.read(path)
+    steps = document.convert(Script).steps
+    # Converting drops keys that begin with `x-` or have no value, but under `write` they name files.
+    for step, raw in zip(steps, document.value["steps"], strict=True):
+        step.write.update({name: str(text or "") for name, text in (raw.get("write") or {}).items()})
+    return steps
 
 
 def _edit(step: Step, top: Path) -> None:

@@ -1,0 +1,158 @@
+"""Claude Code, as `claude --print` with a stream of JSON events."""
+
+import json
+import os
+import shlex
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from git_agent.config import ProviderSettings
+from git_agent.evidence.usage import Usage
+from git_agent.providers.protocol import ProviderError, Reply, Request, SessionLostError
+from git_agent.providers.turn import Turn, open_state, state_folder
+from git_agent.workspace.sandbox import Access
+
+# Bash is the only one that runs anything, so its calls are a complete record.
+TOOLS = ["Bash", "Read", "Grep", "Glob"]
+EDIT_TOOLS = ["Edit", "Write", "NotebookEdit"]
+LOGIN = ".credentials.json"
+# What Claude Code obeys, if it finds it in its folder.
+SETTINGS = [
+    *("settings.json", "settings.local.json", ".config.json", "CLAUDE.md"),
+    *("agents", "commands", "hooks", "output-styles", "rules", "skills", "workflows"),
+]
+RETRIES = 4  # About 8 s; the default of 10 takes three minutes.
+PATIENCE_MS = 20_000
+
+
+class Claude:
+    def __init__(self, settings: ProviderSettings) -> None:
+        self.settings = settings
+        self.folder = state_folder(settings, "CLAUDE_CONFIG_DIR", ".claude")
+
+    def access(self) -> Access:
+        if not self._renews_login():
+            return open_state(self.folder, ["projects"], [])
+        # The user's own sessions run what is in these, so they must exist to be protected.
+        open_state(self.folder, ["plugins", "session-env", "shell-snapshots"], [])
+        if not os.path.lexists(self.folder / "settings.json"):
+            (self.folder / "settings.json").write_text("{}\n")
+        entries = open_state(self.folder, ["projects"], [LOGIN]).readonly
+        return Access((self.folder,), tuple(entry for entry in entries if ".lock" not in entry.name))
+
+    def _renews_login(self) -> bool:
+        """Renewing a stored login takes locks in the folder itself. On macOS it is in the keychain."""
+        return (self.folder / LOGIN).exists() or sys.platform == "darwin"
+
+    def ask(self, request: Request) -> Reply:
+        turn = _Turn("claude", "claude auth login", request)
+        tools = ",".join(TOOLS if request.read_only else TOOLS + EDIT_TOOLS)
+        argv = [
+            *(self.settings.argv or ["claude"]),
+            *("--print", "--output-format=stream-json", "--verbose"),
+            *("--setting-sources=user", "--strict-mcp-config", "--disable-slash-commands"),
+            f"--tools={tools}",
+            f"--allowedTools={','.join(TOOLS)}",
+            f"--permission-mode={'dontAsk' if request.read_only else 'acceptEdits'}",
+        ]
+        if request.sandbox.isolation != "none":
+            argv.append(f"--settings={json.dumps({'sandbox': {'enabled': False}})}")
+        if model := request.model or self.settings.model:
+            argv.append(f"--model={model}")
+        if turn.resumed:
+            argv.append(f"--resume={turn.resumed.id}")
+        env = {
+            "CLAUDE_CODE_MAX_RETRIES": str(RETRIES),
+            "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "CLAUDE_ENV_FILE": self._path_script(request),
+            **self.settings.env,
+        }
+        with _no_new_settings(self.folder, SETTINGS if self._renews_login() else []):
+            finished = turn.run(argv, env, turn.read)
+        if turn.resumed and not turn.session and "No conversation found" in finished.output + turn.failure:
+            raise SessionLostError(f"claude no longer has the conversation {turn.resumed.id}.")
+        return turn.reply(finished)
+
+    def _path_script(self, request: Request) -> str:
+        """Without a shell snapshot it uses a login shell, whose profile drops the project's PATH."""
+        path = {**os.environ, **self.settings.env, **request.env}.get("PATH", os.defpath)
+        with tempfile.NamedTemporaryFile(dir=request.sandbox.temp, suffix=".sh", delete=False) as script:
+            script.write(os.fsencode(f"export PATH={shlex.quote(path)}\n"))
+        return script.name
+
+
+@contextmanager
+def _no_new_settings(folder: Path, names: list[str]) -> Iterator[None]:
+    """A sandbox cannot protect a name that does not exist in a writable folder."""
+    absent = [folder / name for name in names if not os.path.lexists(folder / name)]
+    try:
+        yield
+    finally:
+        new = [path for path in absent if os.path.lexists(path)]
+        if moved := [str(path.rename(f"{path}.set-aside-{time.time_ns()}")) for path in new]:
+            raise ProviderError(
+                "New Claude Code settings appeared while the agent worked, and were moved to "
+                f"{', '.join(moved)}. If they are yours, move them back; if not, delete them."
+            )
+
+
+class _Turn(Turn):
+    waited = 0.0
+
+    def read(self, event: Any) -> None:
+        match event:
+            case {"type": "system", "subtype": "init", "session_id": str(session), "model": str(model)}:
+                self.session, self.model = session, model
+            case {"type": "system", "subtype": "api_retry", "retry_delay_ms": int(delay) | float(delay)}:
+                self._retry(event, delay)
+            case {"type": "assistant", "error": "authentication_failed"}:
+                self.status = 401
+            case {"type": "assistant", "message": {"content": list(blocks)}}:
+                self.waited = 0
+                for block in blocks:
+                    self._block(block)
+            case {"type": "result"}:
+                self._result(event)
+
+    def _retry(self, event: dict[str, Any], delay: float) -> None:
+        status = event.get("error_status")
+        trouble = f"{event.get('error')} ({status or 'no response'}), next try in {delay / 1000:.0f} s"
+        self.waited += delay
+        if self.waited > PATIENCE_MS:
+            raise self.error(trouble, status)
+        self.note(trouble)
+
+    def _block(self, block: Any) -> None:
+        match block:
+            case {"type": "tool_use", "name": "Bash", "id": str(call), "input": {"command": str(command)}}:
+                self.ran(call, command)
+            case {"type": "tool_use", "name": str(tool), "input": dict(given)}:
+                subject = str(given.get("file_path") or given.get("pattern") or "")
+                self.note(f"{tool} {subject.removeprefix(f'{self.request.cwd}/')}")
+
+    def _result(self, event: dict[str, Any]) -> None:
+        # `subtype` is "success" even when the API refused the request.
+        self.text = event.get("result") or ""
+        self.answered = not event.get("is_error")
+        if not self.answered:
+            self.failure = self.text or "; ".join(event.get("errors", [])) or str(event.get("subtype"))
+            self.status = event.get("api_error_status") or self.status
+        for denial in event.get("permission_denials", []):
+            self.commands.pop(denial.get("tool_use_id"), None)
+        usage: Any = event.get("usage")
+        match usage:
+            case {"input_tokens": int(fresh), "output_tokens": int(output)}:
+                cached = sum(usage.get(f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation"))
+                self.usage += Usage(fresh + cached, output)
+        # Tokens are this turn's, but the cost is the whole conversation's.
+        if total := event.get("total_cost_usd"):
+            before = self.before.cost_usd or 0
+            self.total = Usage(cost_usd=total)
+            cost = total - before if total > before else None
+            self.usage = Usage(self.usage.input_tokens, self.usage.output_tokens, cost)
