@@ -1,0 +1,1 @@
+"""Per-test results from each test runner, wherever in a command it is started."""
