@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,8 @@ class Claude:
         return (self.folder / LOGIN).exists() or sys.platform == "darwin"
 
     def ask(self, request: Request) -> Reply:
+        if request.prompt.lstrip().startswith("/"):  # It would be taken for a slash command.
+            request = replace(request, prompt=f"Task:\n{request.prompt}")
         turn = _Turn("claude", "claude auth login", request)
         tools = ",".join(TOOLS if request.read_only else TOOLS + EDIT_TOOLS)
         argv = [

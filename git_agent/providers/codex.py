@@ -22,10 +22,12 @@ OVERRIDES = [
     "features.shell_snapshot=false",
     # What is typed into a terminal, or run by another agent, is missing from the events.
     "features.unified_exec_tty=false",
-    "features.multi_agent=false",
+    "agents.enabled=false",
     # An unreachable server would be tried for ever.
     "features.unbounded_connection_retries=false",
 ]
+# Any other item, such as a call to one of the user's MCP servers, may have run commands unseen.
+RUNS_NOTHING = ("file_change", "reasoning", "todo_list", "web_search", "error")
 
 
 class Codex:
@@ -100,13 +102,19 @@ class _Turn(Turn):
         match item:
             case {"type": "agent_message", "text": str(text)}:
                 self.text = text
-            case {"type": "command_execution", "id": str(call), "status": "declined"}:
+            case {
+                "type": "command_execution",
+                "id": str(call),
+                "status": "declined" | "failed",
+                "exit_code": None,
+            }:
+                # It never started.
                 self.commands.pop(call, None)
             case {"type": "command_execution", "id": str(call), "command": str(command)}:
                 self.ran(call, _unwrapped(command))
             case {"type": "file_change", "status": "completed", "changes": [{"path": str(path)}, *_]}:
                 self.note(f"Edit {path.removeprefix(f'{self.request.cwd}/')}")
-            case {"type": "mcp_tool_call" | "collab_tool_call"}:
+            case {"type": kind} if kind not in RUNS_NOTHING:
                 self.all_commands_seen = False
 
     def _usage(self, usage: Any) -> None:

@@ -51,11 +51,9 @@ def find(name: str, settings: UserSettings) -> "Provider":
 def installed(settings: UserSettings) -> list[str]:
     """The providers that may be chosen without being named, best first."""
     entries = {name: ProviderSettings(name) for name in CLIS} | settings.providers
-    return [
-        name
-        for name, entry in entries.items()
-        if entry.kind != "mock" and (name not in CLIS or _present(entry))
-    ]
+    # A user's own command that is missing stays in, so that they hear of it.
+    usable = {name: entry for name, entry in entries.items() if entry.kind not in CLIS or _present(entry)}
+    return [name for name, entry in usable.items() if entry.kind != "mock"]
 
 
 def vendor(name: str, settings: UserSettings) -> str:
