@@ -1,0 +1,50 @@
+"""Tests that live in documentation inside source files."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from git_agent.syntax.tree import Definition, Edit, ancestors, field, language, parse, parts, text, walk
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+# An example and the first line of its output. Output that starts with `...` or a traceback is too loose.
+_EXAMPLE = re.compile(
+    rb">>> .*\n(?:[ \t]*\.\.\.(?: .*)?\n)*+[ \t]*+(?!>>>|\.\.\.|Traceback|<BLANK|\"{3}|'{3})\S"
+)
+
+
+def in_python(root: Node, name: str, within: str) -> tuple[Node, Edit] | None:
+    """The docstring of the object with this dotted name, and an edit to its last example's output."""
+    found = []
+    for node in walk(root) if root.type == "module" else ():
+        first = parts(field(node, "body"))[:1] if field(node, "name") else []
+        if first and [child.type for child in parts(first[0])] == ["string"]:
+            dotted = ".".join(text(n) for up in [node, *ancestors(node)][::-1] if (n := field(up, "name")))
+            if re.search(rf"(^|[.:]){re.escape(dotted)}$", within if within.endswith(name) else name):
+                found.append((len(dotted), first[0]))
+    if not found:
+        return None
+    docstring = max(found, key=lambda pair: pair[0])[1]
+    examples = list(_EXAMPLE.finditer(docstring.text or b""))
+    if not examples or re.search(r"doctest:|skip\(", text(docstring)):
+        return None
+    position = docstring.start_byte + examples[-1].end() - 1
+    return docstring, Edit(position, position, "x")
+
+
+def in_rust(path: str, content: bytes, within: str) -> list[Definition]:
+    """The example that rustdoc names `... (line N)`, parsed in place with all else blanked out."""
+    named = re.search(r"\(line (\d+)\)", within)
+    if language(path) != "rust" or not named:
+        return []
+    rows = content.splitlines(keepends=True)
+    before, rest = b"".join(rows[: int(named[1]) - 1]), b"".join(rows[int(named[1]) - 1 :])
+    block = re.match(rb"(\s*//[/!] *```(?:rust)?\s*?\n)((?:\s*//[/!](?! *```).*\n)+)", rest)
+    if not block:
+        return []
+    code = re.sub(rb"(?m)^\s*//[/!]( *# )?", lambda prefix: re.sub(rb".", b" ", prefix[0]), block[2])
+    root = parse(path, re.sub(rb".", b" ", before + block[1]) + code)
+    return [Definition(within, (), [root], root)]
