@@ -109,7 +109,7 @@ def inline_tests(path: str, source: bytes | None, tests: bytes | None) -> bytes 
     """For Rust, the code of `source` with the test modules and functions of `tests`; else `source`."""
     if language(path) != "rust" or source is None or source == tests:
         return source
-    own, other = _test_items(parse(path, source)), _test_items(parse(path, tests or b""))
+    own, other = test_items(parse(path, source)), test_items(parse(path, tests or b""))
     edits = []
     for module, (end, spans) in own.items():
         wanted = [(tests or b"")[start:stop] for start, stop in other.get(module, (0, []))[1]]
@@ -121,7 +121,7 @@ def inline_tests(path: str, source: bytes | None, tests: bytes | None) -> bytes 
     return source
 
 
-def _test_items(root: Node) -> dict[tuple[str, ...], tuple[int, list[tuple[int, int]]]]:
+def test_items(root: Node) -> dict[tuple[str, ...], tuple[int, list[tuple[int, int]]]]:
     """For each module, where it ends and where its items for tests are."""
     found = {}
     for block in (queue := [root]):
