@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from git_agent.checks.results import Selection
+from tests import tools
 from tests.checks.runners_kit import Project, case, outcomes
 
 SMALL = {
@@ -180,3 +181,35 @@ def test_unittest(tmp_path, arguments):
 def test_unittest_ended_by_an_import(tmp_path):
     report = Project(tmp_path, {"test_a.py": "import os\nos._exit(0)"}).run("python -m unittest")
     assert (report.runner, report.complete) == ("unittest", False)
+
+
+def test_selection_when_the_command_names_files(tmp_path):
+    project = Project(tmp_path, {**SMALL, "tests/test_b.py": "def test_b(): pass"})
+    report = project.run(
+        "pytest tests/test_a.py tests/test_b.py::test_b", Selection(files=["tests/test_a.py"])
+    )
+    assert (outcomes(report), report.complete) == (BOTH, True)
+
+
+def test_a_time_out_is_incomplete(tmp_path):
+    report = Project(tmp_path, SMALL).run("pytest; exec sleep 60", timeout=1)
+    assert (report.timed_out, report.complete) == (True, False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", ["7.0.1", "8.4.2"])
+def test_older_pytest_with_a_coverage_threshold(tmp_path, version):
+    programs = tools.pypi(f"pytest=={version}", "pytest-cov==4.1.0")
+    project = Project(tmp_path, {**SMALL, "tests/test_broken.py": "import nowhere"}, programs)
+    command = "pytest --cov=. --cov-fail-under=100"
+    report = project.run(command)
+    assert (outcomes(report), report.complete) == ({**BOTH, "tests/test_broken.py": "error"}, True)
+    good = case(report, "tests/test_a.py::test_good")
+    narrowed = project.run(command, Selection(cases=[good]))
+    assert (narrowed.cases, narrowed.complete, narrowed.exit_code) == ([good], True, 0)
+
+
+@pytest.mark.slow
+def test_uv_run(tmp_path):
+    report = Project(tmp_path, SMALL).run("uv run --offline --no-project --no-cache pytest")
+    assert (outcomes(report), report.complete) == (BOTH, True)

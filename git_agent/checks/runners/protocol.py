@@ -33,6 +33,8 @@ class Result(Struct):
     line: int = 0
     home: str = ""
     """The file or package that the id starts with, when that is not `file`."""
+    templated: bool = False
+    """The last title was made by filling in `name`."""
 
 
 @dataclass
@@ -103,6 +105,8 @@ class Launch:
             parts = [relative(result.home or result.file), *result.titles]
             function = printable(portable("::".join(filter(None, parts))))
             id_ = wanted = function + printable(portable(result.params))
+            if result.templated:
+                function = printable("::".join([*parts[:-1], result.name]))
             while seen[id_]:
                 seen[wanted] += 1
                 id_ = f"{wanted} #{seen[wanted]}"

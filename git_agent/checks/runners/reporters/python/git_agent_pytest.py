@@ -41,8 +41,12 @@ def pytest_configure(config: Any) -> None:
     config.option.stepwise = config.option.stepwise_skip = config.option.lf = False
 
 
+def path_of(node: Any) -> str:
+    return real(str(getattr(node, "path", None) or node.fspath))
+
+
 def describe(item: Any) -> dict[str, Any]:
-    home = real(str(getattr(item, "path", None) or item.fspath))
+    home = path_of(item)
     name = getattr(item, "originalname", None) or item.name
     classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
     return {
@@ -61,7 +65,7 @@ class Observer:
         self.only = only
 
     @pytest.hookimpl(trylast=True)
-    def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         if self.only:
             items[:] = [item for item in items if self.only.wants(describe(item))]
 
@@ -69,18 +73,21 @@ class Observer:
     def pytest_collect_file(self, parent: Any) -> Generator[None, Any, None]:
         found = (yield).get_result()
         if self.only:
+            # A file that the command names must be found, or pytest refuses to run.
+            named = {real(str(path)) for path in parent.session._initialpaths}
             found[:] = [
                 node
                 for node in found
                 if node.name.endswith("__init__.py")
                 or isinstance(node, pytest.Package)
-                or real(str(getattr(node, "path", None) or node.fspath)) in self.only.files
+                or path_of(node) in self.only.files
+                or path_of(node) in named
             ]
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
         report = (yield).get_result()
-        file = real(str(getattr(collector, "path", None) or collector.fspath))
+        file = path_of(collector)
         report.git_agent = {"file": file}
         raised = getattr(getattr(report, "call", None), "excinfo", None)
         if raised and report.failed:
