@@ -61,6 +61,17 @@ class ProviderSettings(Settings, frozen=True):
 
 class SandboxSettings(Settings, frozen=True):
     mode: Literal["auto", "bubblewrap", "landlock", "seatbelt", "container", "none"] = "auto"
+    writable: list[Name] = []
+    """More files, folders and sockets that confined programs may change or use."""
+    readable: list[Name] = []
+    """Paths that they may read although the sandbox hides them."""
+    env: list[Name] = []
+    """Variables to pass although the sandbox removes or replaces them."""
+    image: str = ""
+    """The image for `container` mode."""
+    engine: Literal["auto", "podman", "docker"] = "auto"
+    options: list[str] = []
+    """More options for the engine's `create` command."""
 
 
 class UserSettings(Settings, frozen=True):

@@ -1,38 +1,66 @@
 """Confining agents and checks."""
 
-import subprocess
+import os
+import re
+import shutil
+import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
-from git_agent.config import SandboxSettings
+from git_agent.config import SandboxSettings, config_home
+from git_agent.errors import UserError
 from git_agent.store.git import ambient_env
-from git_agent.workspace.process import Finished
+from git_agent.workspace import process
+from git_agent.workspace.process import Finished, StartError
+from git_agent.workspace.sandbox import caches
+from git_agent.workspace.sandbox.backend import Backend, Job
+from git_agent.workspace.sandbox.hint import refusal_hint
+from git_agent.workspace.sandbox.layout import Access, Planner
+from git_agent.workspace.sandbox.restore import Restorer
+from git_agent.workspace.sandbox.secrets import without_secrets
+
+__all__ = ["Access", "Sandbox", "choose", "refusal_hint"]
+
+_BEST_FIRST = ("seatbelt",) if sys.platform == "darwin" else ("bubblewrap", "landlock")
+_INTO_CONTAINERS = re.compile(
+    r"\w+_(API_KEY|BASE_URL|AUTH_TOKEN|OAUTH_TOKEN)|(?i:\w+_proxy)|GIT_(AUTHOR|COMMITTER)_\w+|TZ"
+)
 
 
-@dataclass(frozen=True)
-class Access:
-    """What a confined program may touch, beyond reading the system and using the network."""
-
-    writable: tuple[Path, ...] = ()
-    readonly: tuple[Path, ...] = ()
-    """Must be readable and must not change, even inside a writable folder."""
-    hidden: tuple[Path, ...] = ()
-
-    def __or__(self, other: "Access") -> "Access":
-        return Access(
-            self.writable + other.writable, self.readonly + other.readonly, self.hidden + other.hidden
-        )
+def choose(settings: SandboxSettings) -> Backend:
+    """The back end that the settings ask for. Under `auto`, the best one that works here."""
+    wanted = {"auto": _BEST_FIRST, "none": ()}.get(settings.mode, (settings.mode,))
+    for name in wanted:
+        backend: Backend = getattr(import_module(f"{__name__}.{name}"), name.capitalize())(settings)
+        if not (problem := backend.problem()):
+            return backend
+        if settings.mode != "auto":
+            raise UserError(
+                f"The {name} sandbox does not work here: {problem}. "
+                f"Mend that, or change `sandbox.mode` in {config_home() / 'config.yaml'}."
+            )
+    return Backend(settings)
 
 
 class Sandbox:
     """Runs programs with the given access. `scratch` holds their private temp folder and caches."""
 
     def __init__(self, settings: SandboxSettings, scratch: Path, access: Access) -> None:
-        self.isolation = "none"
-        self.airtight = False
+        self._backend = choose(settings)
+        self.isolation = self._backend.name
+        self.airtight = self._backend.airtight
+        self.stops_writes = self._backend.stops_writes
         self.temp = scratch / "tmp"
-        self.temp.mkdir(parents=True, exist_ok=True)
+        self.temp.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._scratch = scratch
+        self._cache = scratch.resolve() / "cache"
+        if not os.path.lexists(self._cache):
+            self._cache.mkdir(mode=0o700, exist_ok=True)
+            caches.seed(self._cache)
+        self._planner = Planner(settings, access | Access((self.temp, self._cache)))
+        self._passed = settings.env
 
     def run(
         self,
@@ -48,22 +76,41 @@ class Sandbox:
 
         `on_line` gets each line of stdout, with its newline. What it raises ends the program.
         """
+        layout = self._planner.layout()
+        job = Job(argv, cwd, {**self._environment(), "PWD": str(cwd), **(env or {})}, layout)
+        restorer = Restorer(layout, self._backend.unguarded(job), self._backend.movable(job))
         try:
-            done = subprocess.run(
-                argv,
-                cwd=cwd,
-                env={**ambient_env(), "TMPDIR": str(self.temp), "PWD": str(cwd), **(env or {})},
-                input=stdin,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE if on_line else subprocess.STDOUT,
-                encoding="utf-8",
-                errors="replace",
-                timeout=timeout,
-                check=False,
+            self._prepare(job)
+            launch = self._backend.launch(job)
+            done = process.run(
+                launch, scratch=self._scratch, cwd=cwd, timeout=timeout, stdin=stdin, on_line=on_line
             )
-        except subprocess.TimeoutExpired:
-            return Finished(-9, "", timed_out=True)
-        if on_line:
-            for line in done.stdout.splitlines(keepends=True):
-                on_line(line)
-        return Finished(done.returncode, done.stderr if on_line else done.stdout)
+        except StartError as error:
+            done = Finished(127, f"Cannot start {argv[0]}: {error}\n")
+        finally:
+            undone = restorer.restore()
+        # Failing to start the program is 1 to bubblewrap and 126 to a shell.
+        failed = done.code in (1, 126) and done.output.startswith(("bwrap: ", "git-agent: "))
+        return replace(done, code=127 if failed else done.code, output=done.output + undone)
+
+    def _environment(self) -> dict[str, str]:
+        env = without_secrets(ambient_env())
+        if self._backend.on_host:
+            env |= caches.with_users_downloads(self._cache)
+        else:
+            env = {name: value for name, value in env.items() if _INTO_CONTAINERS.fullmatch(name)}
+            env |= caches.private_caches(self._cache)
+        env |= dict.fromkeys({"TMPDIR", *env.keys() & {"TMP", "TEMP"}}, str(self.temp))
+        return env | {name: os.environ[name] for name in self._passed if name in os.environ}
+
+    def _prepare(self, job: Job) -> None:
+        if not job.cwd.is_dir():
+            raise StartError(f"the folder {job.cwd} does not exist.")
+        if not self._backend.on_host:
+            return
+        program = job.argv[0]
+        search = os.pathsep.join(str(job.cwd / folder) for folder in os.get_exec_path(job.env))
+        if not shutil.which(job.cwd / program if "/" in program else program, path=search):
+            raise StartError("it was not found, or is not executable.")
+        if (job.cwd / "Cargo.toml").exists():
+            caches.seed_crates(self._cache)

@@ -1,0 +1,147 @@
+"""Marking a program so that all it starts can be found and ended, also by another process.
+
+A mark is `KIND-NUMBER`, and its kind says where the number is:
+
+- `limit`: in the soft limit on file locks. Linux no longer enforces that limit, and every descendant
+  inherits it, whatever it does to its session, parent or environment.
+- `variable`: in the environment, on systems without such a limit.
+- `podman`, `docker`: in the name of a container.
+
+Run as a script, this ends the mark whose record is named.
+"""
+
+import os
+import resource
+import select
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from git_agent.errors import UserError
+
+VARIABLE = "GIT_AGENT_MARK"
+_RLIMIT_LOCKS = 10
+_PATIENCE = 30
+
+
+def new_number() -> int:
+    return int.from_bytes(os.urandom(7)) | 1 << 56
+
+
+def container_name(number: int) -> str:
+    return f"git-agent-{number}"
+
+
+def put_on(pid: int, number: int) -> str:
+    """Mark a process that has `VARIABLE` set and has started nothing yet. Returns the kind."""
+    with suppress(AttributeError, OSError, ValueError):
+        os.close(os.pidfd_open(pid))
+        resource.prlimit(pid, _RLIMIT_LOCKS, (number, resource.prlimit(pid, _RLIMIT_LOCKS)[1]))
+        return "limit"
+    return "variable"
+
+
+def end(record: Path) -> None:
+    """End whatever bears the mark that names this file, wait until it is gone, and remove the file."""
+    kind, digits = record.name.split("-")
+    number = int(digits)
+    if kind == "limit":
+        _sweep(number, _listed, _has_limit, _kill_by_limit)
+    elif kind == "variable":
+        import psutil
+
+        _sweep(number, lambda: set(psutil.pids()), _has_variable, _kill_by_variable)
+    elif kind in ("podman", "docker"):
+        _remove_container(kind, container_name(number))
+    record.unlink(missing_ok=True)
+
+
+def _sweep(
+    number: int,
+    listed: Callable[[], set[int]],
+    marked: Callable[[int, int], bool],
+    kill: Callable[[int, int, float], bool],
+) -> None:
+    # A process may fork and exit while we look, so list again until nothing is new.
+    seen = {os.getpid()}
+    while fresh := listed() - seen:
+        seen |= fresh
+        dying = [pid for pid in fresh if marked(pid, number) and not kill(pid, number, 0)]
+        for pid in dying:
+            if not kill(pid, number, _PATIENCE):
+                raise UserError(f"Process {pid} was started by a stage and will not end. End it, then retry.")
+
+
+def _listed() -> set[int]:
+    return {int(name) for name in os.listdir("/proc") if name.isdigit()}  # noqa: PTH208 (five times as fast)
+
+
+def _has_limit(pid: int, number: int) -> bool:
+    with suppress(OSError):
+        try:
+            return resource.prlimit(pid, _RLIMIT_LOCKS)[0] == number
+        except PermissionError:
+            # Root's children can change user, and root in a container may not ask for their limits.
+            return os.geteuid() == 0 and f" {number} " in Path(f"/proc/{pid}/limits").read_text()
+    return False
+
+
+def _kill_by_limit(pid: int, number: int, patience: float) -> bool:
+    """Whether it is gone."""
+    try:
+        handle = os.pidfd_open(pid)
+    except OSError:
+        return not _has_limit(pid, number)
+    try:
+        if not _has_limit(pid, number):  # The pid was reused before the handle pinned it.
+            return True
+        with suppress(ProcessLookupError, PermissionError):
+            signal.pidfd_send_signal(handle, signal.SIGKILL)
+        exited = select.poll()
+        exited.register(handle, select.POLLIN)
+        return bool(exited.poll(patience * 1000))
+    finally:
+        os.close(handle)
+
+
+def _has_variable(pid: int, number: int) -> bool:
+    import psutil
+
+    with suppress(psutil.Error, OSError):
+        return psutil.Process(pid).environ().get(VARIABLE) == str(number)
+    return False
+
+
+def _kill_by_variable(pid: int, number: int, patience: float) -> bool:
+    import time
+
+    import psutil
+
+    deadline = time.monotonic() + patience
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)  # It checks the start time before it signals.
+        if _has_variable(pid, number):
+            process.kill()
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.002)
+    return True
+
+
+def _remove_container(engine: str, name: str) -> None:
+    def ask(*args: str) -> "subprocess.CompletedProcess[str]":
+        return subprocess.run([engine, *args], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+
+    # Removal also fails when another process got there first.
+    if (removal := ask("rm", "--force", "--volumes", name)).returncode:
+        running = ask("ps", "--quiet", "--filter", f"name={name}")
+        if running.returncode or running.stdout:
+            raise UserError(f"Cannot end container {name}: {removal.stderr.strip()}")
+
+
+if __name__ == "__main__":
+    end(Path(sys.argv[1]))
