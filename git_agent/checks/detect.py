@@ -187,8 +187,9 @@ def detect(files: Collection[str], read: Callable[[str], bytes]) -> list[Command
     found = [pair for kind in KINDS for pair in _projects(kind, own, read)]
     if not found and (make := _make(Project("", own, own, read))):
         return [make]
+    folders = {folder for folder, _ in found}
     return [
-        Command(command.run, folder, _when(folder, [other for other, _ in found]), command.junit)
+        Command(command.run, folder, _when(folder, folders, own, read), command.junit)
         for folder, command in sorted(found, key=lambda pair: pair[0])
     ]
 
@@ -217,6 +218,17 @@ def _projects(kind: Kind, files: set[str], read: Callable[[str], bytes]) -> list
     return found
 
 
-def _when(folder: str, projects: list[str]) -> list[str]:
-    """A lone project's tests always run; one of several runs when its own folder changes."""
-    return ["/" + re.sub(r"([*?\[\\])", r"\\\1", folder) + "/"] if folder and len(set(projects)) > 1 else []
+def _when(folder: str, projects: set[str], files: set[str], read: Callable[[str], bytes]) -> list[str]:
+    """Everything but the projects that this one does not use: shared files may matter to any of them."""
+    if not folder:
+        return []
+    used, waiting = set(), [folder]
+    while waiting:
+        used.add(current := waiting.pop())
+        manifests = {join(current, name) for kind in KINDS for name in kind.manifests} & files
+        text = b"\n".join(map(read, manifests)).decode(errors="replace")
+        waiting += [other for other in projects - used - {""} if basename(other) in text]
+    unused = [other for other in sorted(projects - used) if not {*_upwards(other)} & used]
+    unused = [other for other in unused if not any(other in _upwards(one) for one in used)]
+    patterns = ["!/" + re.sub(r"([*?\[\\])", r"\\\1", other) + "/**" for other in unused]
+    return ["**", *patterns] if patterns else []

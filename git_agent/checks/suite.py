@@ -47,13 +47,11 @@ def _run(
 ) -> Report:
     folder = Path(tempfile.mkdtemp(prefix="tests-", dir=sandbox.temp))
     try:
-        launch = Launch(root.resolve(), folder, command.run, dict(env), only)
+        launch = Launch(root.resolve(), root.resolve() / command.dir, folder, command.run, dict(env), only)
         for runner in RUNNERS:
             runner.prepare(launch)
         junit.clear(launch, command)
-        done = sandbox.run(
-            ["/bin/sh", "-c", launch.script], cwd=launch.root / command.dir, timeout=timeout, env=launch.env
-        )
+        done = sandbox.run(["/bin/sh", "-c", launch.script], cwd=launch.cwd, timeout=timeout, env=launch.env)
         runs = [run for runner in RUNNERS for run in runner.read(launch)]
         runs += junit.read(launch, command, runs)
         return Report(

@@ -1,4 +1,5 @@
 import pytest
+from pathspec import GitIgnoreSpec
 
 from git_agent.checks.detect import PYTHON, detect
 from tests.checks.runners_kit import Project
@@ -53,7 +54,10 @@ def test_one_project(files, expected):
 def test_a_project_in_each_folder():
     files = {"api/pyproject.toml": "", "api/tests/test_a.py": PLAIN, "web/package.json": NPM, "yarn.lock": ""}
     api, web = commands(files)
-    assert [(api.dir, api.when), (web.dir, web.when)] == [("api", ["/api/"]), ("web", ["/web/"])]
+    assert (api.dir, web.dir) == ("api", "web")
+    changes = ["api/a.py", "web/a.js", "shared/schema.json"]
+    assert list(GitIgnoreSpec.from_lines(api.when).match_files(changes)) == ["api/a.py", "shared/schema.json"]
+    assert commands({**files, "api/pyproject.toml": "path = '../web'"})[0].when == []
     assert "yarn" in web.run
 
 

@@ -59,7 +59,7 @@ def test_go_ended_early(tmp_path, code):
 
 RUST = {
     "Cargo.toml": '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n',
-    "src/lib.rs": "pub mod cart;\n/// ```\n/// assert_eq!(shop::one(), 1);\n/// ```\npub fn one() -> u8 { 1 }\n",
+    "src/lib.rs": "pub mod cart;\n/// ```\n/// shop::one();\n/// ```\npub fn one() {}\n",
     "src/cart.rs": """\
         #[cfg(test)]
         mod tests {

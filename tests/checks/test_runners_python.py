@@ -65,7 +65,9 @@ def test_every_outcome(tmp_path, options):
     project = Project(tmp_path, VARIED)
     report = project.run(f"pytest -x --doctest-modules {options}")
     assert report.complete
-    assert {id.removeprefix("tests/test_all.py::"): outcome for id, outcome in outcomes(report).items()} == {
+    # Under xdist, pytest quotes a subtest's values.
+    found = {id.replace("'", ""): outcome for id, outcome in outcomes(report).items()}
+    assert {id.removeprefix("tests/test_all.py::"): outcome for id, outcome in found.items()} == {
         "tests/test_broken.py": "error",
         "tests/test_skipped.py": "skipped",
         "lib.py::lib.two": "failed",
@@ -213,3 +215,14 @@ def test_older_pytest_with_a_coverage_threshold(tmp_path, version):
 def test_uv_run(tmp_path):
     report = Project(tmp_path, SMALL).run("uv run --offline --no-project --no-cache pytest")
     assert (outcomes(report), report.complete) == (BOTH, True)
+
+
+def test_a_script_that_overwrites_the_path_and_names_its_python(tmp_path):
+    files = {
+        "test_u.py": UNITTEST["tests/test_u.py"],
+        "run.sh": "PYTHONPATH=src .venv/bin/python -m unittest",
+    }
+    project = Project(tmp_path, files)
+    report = project.run("python -m venv --without-pip .venv")
+    assert report.exit_code == 0
+    assert outcomes(project.run("sh run.sh"))["test_u.py::A::test_bad"] == "failed"

@@ -18,7 +18,8 @@ for word; do
     shift
     case $word in
         -q | --quiet | --no-fail-fast | --nocapture | --no-capture | -v | -vv | --verbose) continue ;;
-        --lib | --bin* | --test | --test=* | --tests | --doc | --example* | --bench* | --all-targets) chosen=1 ;;
+        --lib | --bin* | --test | --test=* | --tests | --doc) chosen=1 ;;
+        --example* | --bench* | --all-targets) chosen=1 ;;
         --message-format*) format= ;;
         --) dashes=1 ;;
         --exact | [!-]*) filtered=1 ;;

@@ -12,7 +12,7 @@ from git_agent.config import Command
 
 
 def _files(launch: Launch, command: Command) -> list[Path]:
-    folder = launch.root / command.dir
+    folder = launch.cwd
     names = glob.glob(command.junit, root_dir=folder, recursive=True) if command.junit else []  # noqa: PTH207
     # A link in the tree must not lead us to delete or read anything outside it.
     inside = [folder / name for name in sorted(names) if launch.relative(str((folder / name).parent))]
@@ -27,7 +27,7 @@ def clear(launch: Launch, command: Command) -> None:
 
 def read(launch: Launch, command: Command, known: list[Run]) -> list[Run]:
     """The reports' tests, unless they only repeat those of a runner that was watched directly."""
-    runs = [_read(launch, launch.root / command.dir, path) for path in _files(launch, command)]
+    runs = [_read(launch, path) for path in _files(launch, command)]
     watched = sum(len(run.results) for run in known)
     names = {title for run in known for result in run.results for title in result.titles[-1:]}
 
@@ -37,7 +37,7 @@ def read(launch: Launch, command: Command, known: list[Run]) -> list[Run]:
     return [run for run in runs if not known or (run.results and not repeats(run))]
 
 
-def _read(launch: Launch, folder: Path, path: Path) -> Run:
+def _read(launch: Launch, path: Path) -> Run:
     from junitparser import JUnitXml, JUnitXmlError
 
     @cache
@@ -63,7 +63,7 @@ def _read(launch: Launch, folder: Path, path: Path) -> Run:
             for case in cases:
                 file = case._elem.get("file")
                 group = case.classname or suite.name or ""
-                run.results.append(_result(case, group, str(folder / file) if file else source(group)))
+                run.results.append(_result(case, group, str(launch.cwd / file) if file else source(group)))
     except (SyntaxError, JUnitXmlError, ValueError, LookupError, RecursionError):
         return Run("junit")
     return run

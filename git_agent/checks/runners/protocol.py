@@ -53,6 +53,7 @@ class Launch:
     """A command about to run. Runners add to its `script` and `env`."""
 
     root: Path
+    cwd: Path
     folder: Path
     """Private to this launch, and writable by the command."""
     script: str

@@ -7,15 +7,17 @@ import json
 import os
 import re
 import traceback
+from functools import lru_cache
 
 # Bound now, because tests replace such functions with mocks.
 from json import dumps
 from os import getpid, write
-from os.path import realpath, relpath
 from pathlib import Path
 from typing import Any
 
 VARIABLE = "GIT_AGENT_RESULTS"
+realpath = lru_cache(maxsize=None)(os.path.realpath)
+relpath = lru_cache(maxsize=None)(os.path.relpath)
 
 
 class Only:

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Generator
-from functools import lru_cache
-from os.path import isdir, realpath
+from os.path import isdir
 from typing import Any
 
 import pytest
-from git_agent_journal import Journal, Only, failure, source_of  # type: ignore[import-not-found]
+from git_agent_journal import Journal, Only, failure, realpath, source_of  # type: ignore[import-not-found]
 
 RANK = ["passed", "skipped", "xfailed", "error", "failed"]
-real = lru_cache(maxsize=None)(realpath)
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -42,7 +40,7 @@ def pytest_configure(config: Any) -> None:
 
 
 def path_of(node: Any) -> str:
-    return real(str(getattr(node, "path", None) or node.fspath))
+    return str(realpath(str(getattr(node, "path", None) or node.fspath)))
 
 
 def describe(item: Any) -> dict[str, Any]:
@@ -74,7 +72,7 @@ class Observer:
         found = (yield).get_result()
         if self.only:
             # A file that the command names must be found, or pytest refuses to run.
-            named = {real(str(path)) for path in parent.session._initialpaths}
+            named = {realpath(str(path)) for path in parent.session._initialpaths}
             found[:] = [
                 node
                 for node in found
@@ -93,12 +91,14 @@ class Observer:
         if raised and report.failed:
             report.git_agent.update(failure(raised.value.__cause__ or raised.value, file))
         if isdir(file) and hasattr(getattr(raised, "value", None), "path"):  # noqa: PTH112
-            report.git_agent["file"] = real(str(raised.value.path))  # type: ignore[union-attr]
+            report.git_agent["file"] = realpath(str(raised.value.path))  # type: ignore[union-attr]
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
         report = (yield).get_result()
-        test = report.git_agent = describe(item)
+        if call.when == "setup" or not hasattr(item, "git_agent"):
+            item.git_agent = describe(item)
+        test = report.git_agent = dict(item.git_agent)
         if report.failed and call.excinfo:
             test.update(failure(call.excinfo.value, test["file"], test["name"]))
             doctest = getattr(call.excinfo.value, "failures", [call.excinfo.value])[0]
