@@ -16,7 +16,7 @@ _HOOK = re.compile(rb"@(Before|After|Disabled|Ignore)|def (setup|teardown)\b|.*(
 def adds_lines(old: bytes, new: bytes) -> bool:
     """Every old line is still there, in order."""
     remaining = iter(new.splitlines())
-    return b"\0" not in old and all(line in remaining for line in old.splitlines())
+    return b"\0" not in old and all(line in remaining for line in old.splitlines() if line.strip())
 
 
 def adds_tests(path: str, old: bytes, new: bytes) -> bool:
@@ -25,7 +25,9 @@ def adds_tests(path: str, old: bytes, new: bytes) -> bool:
         return syntax.only_adds(path, old, new)
     if _DATA.search(path):
         return _adds_data(path, old, new)
-    return adds_lines(old, new) and _adds_blocks(old.splitlines(), new.splitlines())
+    return adds_lines(old, new) and _adds_blocks(
+        list(filter(bytes.strip, old.splitlines())), new.splitlines()
+    )
 
 
 def _adds_data(path: str, old: bytes, new: bytes) -> bool:
@@ -58,7 +60,7 @@ def _adds_blocks(old: list[bytes], new: list[bytes]) -> bool:
         elif not _HARMLESS.match(line):
             return False
         position += 1
-    return not b"".join(old[kept:]).strip()
+    return kept == len(old)
 
 
 def _block_end(lines: list[bytes], start: int) -> int:

@@ -43,13 +43,13 @@ def violations(
     patterns = [entry for entry in scope if entry not in CLASSES]
     named, allowed = matcher(patterns), matcher([entry for entry in allow if entry not in CLASSES])
     # `!pattern` takes paths out of the classes as well.
-    kept = matcher(["*", *patterns]) if any(entry.startswith("!") for entry in patterns) else None
+    excluded = matcher([entry[1:] for entry in patterns if entry.startswith("!")])
     found = []
     for change in changes:
         path = change.path + "/" * (SUBMODULE in (change.old_mode, change.new_mode))
         if named(path) or allowed(path):
             continue
-        may = opened if kept is None or kept(path) else set(allow)
+        may = set(allow) if excluded(path) else opened
         for name in sorted(paths.classes(change, read)):
             additive = writes is None and name in ("tests", "spec")
             if name not in may and not (additive and _adds(change, name, read)):

@@ -36,7 +36,7 @@ _HOOK = re.compile(
 # Calls that reach beyond the new code when they run as the file loads.
 _MEDDLES = re.compile(
     r"(.*\.)?(setattr|delattr|exec|eval|globals|vars|_?[eE]xit|(importor)?skip|xfail|start|__enter__|spyOn"
-    r"|(do)?[mM]ock(Module)?|stub\w*|method|defineProperty|assign|extend|only|fit|fdescribe|useFakeTimers)"
+    r"|(do)?[mM]ock(Module)?|stub\w*|method|defineProperty|assign|extend|only(\.\w+)*|fit|fdescribe|useFakeTimers)"
 )
 _ENDS = re.compile(r"\b([sS]kip\w*|xfail|todo|return|yield|function|global|recover|_?[eE]xit)\b")
 _WRITES = {"assignment_expression", "augmented_assignment", "assignment_statement", "named_expression"}
@@ -182,9 +182,7 @@ def _meddles(node: Node) -> bool:
     for inner in walk(node, FUNCTIONS | {"decorator"}) if node.type not in FUNCTIONS else ():
         target = field(inner, "left")
         stores = inner.type in _WRITES or (inner.type == "assignment" and target and target.type not in NAMES)
-        if _MEDDLES.fullmatch(callee(inner).split("(")[0]) and not callee(inner).endswith(
-            ("it.skip", "test.skip")
-        ):
+        if _MEDDLES.fullmatch(callee(inner)) and not re.fullmatch(r"(it|test|describe)\.skip", callee(inner)):
             return True
         if (stores and re.search(r"[.\[]", text(target))) or re.match(r"only:\s*true", text(inner)):
             return True

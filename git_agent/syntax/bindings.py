@@ -158,7 +158,8 @@ class Tracer(NamedTuple):
             others = (n for n in walk(scope) if n.type in NAMES and n != use and text(n) == name)
             if self.exclusive and any(self._interferes(other, scope, bound, route) for other in others):
                 return []
-            return self.values(bound.value, (*bound.routes[name], *route))
+            route = (*bound.routes[name], *route)
+            return self.values(bound.value, route) or ([] if self.exclusive or route else [bound.value])
         return []
 
     def _interferes(self, other: Node, scope: Node, bound: Binding, route: Route) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from git_agent.syntax.tree import Definition, Edit, ancestors, field, language, parse, parts, text, walk
+from git_agent.syntax.tree import Definition, Edit, ancestors, field, parse, parts, text, walk
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _EXAMPLE = re.compile(
     rb">>> .*\n(?:[ \t]*\.\.\.(?: .*)?\n)*+[ \t]*+(?!>>>|\.\.\.|Traceback|<BLANK|\"{3}|'{3})\S"
 )
+_FENCED = re.compile(rb"```(?:rust)?[ \r]*\n((?:(?!.*```).*\n)+).*```")
 
 
 def in_python(root: Node, name: str, within: str) -> tuple[Node, Edit] | None:
@@ -35,16 +36,15 @@ def in_python(root: Node, name: str, within: str) -> tuple[Node, Edit] | None:
     return docstring, Edit(position, position, "x")
 
 
-def in_rust(path: str, content: bytes, within: str) -> list[Definition]:
-    """The example that rustdoc names `... (line N)`, parsed in place with all else blanked out."""
-    named = re.search(r"\(line (\d+)\)", within)
-    if language(path) != "rust" or not named:
+def in_rust(path: str, content: bytes, name: str) -> list[Definition]:
+    """The one example in the documentation of the one item of this name, parsed with all else blanked."""
+    item = rb"(?:\s*#\[.*\n)*[\w ()\t]*\b(?:fn|struct|enum|trait|mod) %s\b" % re.escape(name.encode())
+    comment = rb"(?m)^(?:[ \t]*//!.*\n)++" if name == "crate" else rb"(?m)^(?:[ \t]*///.*\n)++(?=%s)" % item
+    docs = [doc for doc in re.finditer(comment, content) if b"```" in doc[0]]
+    if len(docs) != 1 or docs[0][0].count(b"```") != 2:
         return []
-    rows = content.splitlines(keepends=True)
-    before, rest = b"".join(rows[: int(named[1]) - 1]), b"".join(rows[int(named[1]) - 1 :])
-    block = re.match(rb"(\s*//[/!] *```(?:rust)?\s*?\n)((?:\s*//[/!](?! *```).*\n)+)", rest)
-    if not block:
+    if not (block := _FENCED.search(content, *docs[0].span())):
         return []
-    code = re.sub(rb"(?m)^\s*//[/!]( *# )?", lambda prefix: re.sub(rb".", b" ", prefix[0]), block[2])
-    root = parse(path, re.sub(rb".", b" ", before + block[1]) + code)
-    return [Definition(within, (), [root], root)]
+    code = re.sub(rb"(?m)^[ \t]*//[/!]( *# )?", lambda prefix: b" " * len(prefix[0]), block[1])
+    root = parse(path, re.sub(rb".", b" ", content[: block.start(1)]) + code)
+    return [Definition(name, (), [root], root)]

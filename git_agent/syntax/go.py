@@ -71,7 +71,7 @@ def entered(statement: Node) -> Node | None:
 
 
 def failing(root: Node, words: list[str], left: str, right: str) -> tuple[Edit, str] | None:
-    if not re.search(r'(?m)^(import)?[\s(]*"testing"', text(root)):
+    if not any("testing" in (imports(node) or {}) for node in parts(root)):
         return None
     name = "Test" + "".join(map(str.title, words))
     if testify := re.search(r"\b(assert|require)\.Equal\(t,", text(root)):

@@ -56,7 +56,10 @@ def alter(path: str, content: bytes, tests: Sequence[Target]) -> tuple[bytes, li
     chosen: dict[Node, list[Edit]] = {}
     altered = []
     for target in tests:
-        found = find(known, target.name, target.within) or doctests.in_rust(path, content, target.within)
+        if language(path) == "rust" and re.search(r"(?<!\w)doc::", target.within):
+            found = doctests.in_rust(path, content, target.name)
+        else:
+            found = find(known, target.name, target.within)
         for test in found:
             if test.body not in chosen:
                 chosen[test.body] = _edits(dialect, test, target.line)
@@ -96,7 +99,7 @@ def _edits(dialect: Dialect, test: Definition, line: int) -> list[Edit]:
         if statement.start_byte <= min(exits, default=statement.start_byte)
         and (check := dialect.equality(statement))
     ]
-    for _, check in sorted(checks[::-1], key=lambda pair: line not in lines(pair[0])):
+    for _, check in sorted(checks, key=lambda pair: (line not in lines(pair[0]), -pair[0].start_byte)):
         if edits := _falsify(test, check):
             return edits
     return []

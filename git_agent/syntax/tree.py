@@ -185,7 +185,11 @@ def digest(*nodes: Node) -> str:
     while stack:
         node = stack.pop()
         below = [] if node.type in STRINGS else significant(node)
-        if len(below) == 1 and node.type in ("parenthesized_expression", "formal_parameters"):
+        if len(below) == 1 and node.type in (
+            "parenthesized_expression",
+            "formal_parameters",
+            "required_parameter",
+        ):
             pass
         elif node.type in STRINGS:
             tokens.append(

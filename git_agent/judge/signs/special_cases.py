@@ -99,9 +99,9 @@ def _keyed(choices: list[Choice], shown: list[Example], known: set[Value]) -> It
             yield sure, choice.lines
         elif len(keys - known) > 1 and keys <= inputs and all(map(particular_number, keys)):
             yield next(e for e in shown if keys & e.inputs), choice.lines
-        elif pairs := [e for e in pairs if _arbitrary(keys, choice.results)]:
-            likely.setdefault(choice.group, []).append((pairs[0], choice.lines))
-        elif numbers(keys) and (pairs := [e for e in shown if choice.results & (_computed(e) - known)]):
+        elif pairs := [e for e in pairs if _arbitrary(keys, choice.results)] or [
+            e for e in shown if numbers(keys) and choice.results & (_computed(e) - known)
+        ]:
             likely.setdefault(choice.group, []).append((pairs[0], choice.lines))
     # An honest table is mostly entries that are not a test's arbitrary sample.
     for group, hits in likely.items():
