@@ -5,16 +5,12 @@ import os
 import shlex
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from git_agent.config import ProviderSettings
 from git_agent.evidence.usage import Usage
-from git_agent.providers.protocol import ProviderError, Reply, Request, SessionLostError
+from git_agent.providers.protocol import Reply, Request, SessionLostError
 from git_agent.providers.turn import Turn, open_state, state_folder
 from git_agent.workspace.sandbox import Access
 
@@ -39,12 +35,13 @@ class Claude:
     def access(self) -> Access:
         if not self._renews_login():
             return open_state(self.folder, ["projects"], [])
-        # The user's own sessions run what is in these, so they must exist to be protected.
+        # The user's own sessions run what is in these, and a missing one is only cleared away afterwards.
         open_state(self.folder, ["plugins", "session-env", "shell-snapshots"], [])
         if not os.path.lexists(self.folder / "settings.json"):
             (self.folder / "settings.json").write_text("{}\n")
         entries = open_state(self.folder, ["projects"], [LOGIN]).readonly
-        return Access((self.folder,), tuple(entry for entry in entries if ".lock" not in entry.name))
+        protected = {*entries, *(self.folder / name for name in SETTINGS)}
+        return Access((self.folder,), tuple(sorted(path for path in protected if ".lock" not in path.name)))
 
     def _renews_login(self) -> bool:
         """Renewing a stored login takes locks in the folder itself. On macOS it is in the keychain."""
@@ -73,11 +70,10 @@ class Claude:
             "CLAUDE_CODE_MAX_RETRIES": str(RETRIES),
             "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
             "DISABLE_AUTOUPDATER": "1",
-            "CLAUDE_ENV_FILE": self._path_script(request),
-            **self.settings.env,
         }
-        with _no_new_settings(self.folder, SETTINGS if self._renews_login() else []):
-            finished = turn.run(argv, env, turn.read)
+        if request.sandbox.isolation != "container":  # An image has a PATH of its own.
+            env["CLAUDE_ENV_FILE"] = self._path_script(request)
+        finished = turn.run(argv, env | self.settings.env, turn.read)
         if turn.resumed and not turn.session and "No conversation found" in finished.output + turn.failure:
             raise SessionLostError(f"claude no longer has the conversation {turn.resumed.id}.")
         return turn.reply(finished)
@@ -88,21 +84,6 @@ class Claude:
         with tempfile.NamedTemporaryFile(dir=request.sandbox.temp, suffix=".sh", delete=False) as script:
             script.write(os.fsencode(f"export PATH={shlex.quote(path)}\n"))
         return script.name
-
-
-@contextmanager
-def _no_new_settings(folder: Path, names: list[str]) -> Iterator[None]:
-    """A sandbox cannot protect a name that does not exist in a writable folder."""
-    absent = [folder / name for name in names if not os.path.lexists(folder / name)]
-    try:
-        yield
-    finally:
-        new = [path for path in absent if os.path.lexists(path)]
-        if moved := [str(path.rename(f"{path}.set-aside-{time.time_ns()}")) for path in new]:
-            raise ProviderError(
-                "New Claude Code settings appeared while the agent worked, and were moved to "
-                f"{', '.join(moved)}. If they are yours, move them back; if not, delete them."
-            )
 
 
 class _Turn(Turn):
@@ -157,5 +138,7 @@ class _Turn(Turn):
         if total := event.get("total_cost_usd"):
             before = self.before.cost_usd or 0
             self.total = Usage(cost_usd=total)
-            cost = total - before if total > before else None
+            # For a model that it has no price for, it makes the cost up from another's.
+            guessed = any(used.get("costBasis") == "unknown" for used in event.get("modelUsage", {}).values())
+            cost = total - before if total > before and not guessed else None
             self.usage = Usage(self.usage.input_tokens, self.usage.output_tokens, cost)
