@@ -5,10 +5,12 @@ import os
 import shlex
 import sys
 import tempfile
+from contextlib import suppress
 from dataclasses import replace
+from hashlib import sha256
 from typing import Any
 
-from git_agent.config import ProviderSettings
+from git_agent.config import ProviderSettings, cache_home
 from git_agent.evidence.usage import Usage
 from git_agent.providers.protocol import Reply, Request, SessionLostError
 from git_agent.providers.turn import Turn, open_state, state_folder
@@ -73,10 +75,23 @@ class Claude:
         }
         if request.sandbox.isolation != "container":  # An image has a PATH of its own.
             env["CLAUDE_ENV_FILE"] = self._path_script(request)
+        if request.sandbox.isolation == "landlock" and self._renews_login():
+            env["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = self._frozen_login()
         finished = turn.run(argv, env | self.settings.env, turn.read)
         if turn.resumed and not turn.session and "No conversation found" in finished.output + turn.failure:
             raise SessionLostError(f"claude no longer has the conversation {turn.resumed.id}.")
         return turn.reply(finished)
+
+    def _frozen_login(self) -> str:
+        """The login, in a folder where it cannot take the lock for a renewal.
+
+        Under Landlock it could renew the login but not save the result, which would log the user out.
+        """
+        folder = cache_home() / "claude-login" / sha256(bytes(self.folder)).hexdigest()[:16]
+        folder.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            (folder / LOGIN).symlink_to(self.folder / LOGIN)
+        return str(folder)
 
     def _path_script(self, request: Request) -> str:
         """Without a shell snapshot it uses a login shell, whose profile drops the project's PATH."""

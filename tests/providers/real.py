@@ -14,7 +14,7 @@ from tests import fake_model, tools
 
 PACKAGES = {"claude": "@anthropic-ai/claude-code@2.1.358", "codex": "@openai/codex@0.177.4"}
 # Linked one by one, since their folders may also hold the machine's own agent CLIs.
-PROGRAMS = "awk bash bwrap cat cut env git grep head ls mkdir node rm sed sh sleep sort tail touch tr unshare"
+PROGRAMS = "awk bash bwrap cat cut env git grep head id ls mkdir node rm sed sh sleep sort tail touch unshare"
 CODEX_CONFIG = f"""\
 model = "scripted"
 model_provider = "scripted"
