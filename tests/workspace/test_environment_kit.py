@@ -42,6 +42,7 @@ class User:
                 monkeypatch.delenv(name)
         self.setenv("HOME", str(home))
         self.setenv("PATH", str(self.bin))
+        self.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
         self.sh("git init -q; git config user.name User; git config user.email user@example.com")
 
     def link(self, *programs):
@@ -87,7 +88,9 @@ class Place:
     def __init__(self, user, judge, name="judge", setup="", mode="auto"):
         folder = user.home / "runs" / name
         self.user, self.is_judge, self.settings = user, judge, SandboxSettings(mode)
-        self.checkout = Checkout(user.repo, folder / "tree", folder / "state")
+        self.checkout = Checkout(
+            user.repo, folder / "tree", folder / "state", ["__pycache__", ".pytest_cache"]
+        )
         self.path, self.scratch = self.checkout.path, folder / "scratch"
         self.environment = Environment(self.checkout, user.base, setup, self.settings, 120, judge=judge)
 

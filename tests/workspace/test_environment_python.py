@@ -84,6 +84,23 @@ def test_a_pytest_of_another_interpreter_imports_the_tree(user):
     assert "1 passed" in user.judge().run("pytest", user.tree(NEW))
 
 
+def test_pytest_comes_from_path_where_the_projects_environment_has_none(user):
+    user.commit(SHOP)
+    (venv(user) / "shop.pth").write_text("import sys; print('own')")
+    venv(user, "../outside")
+    user.use(user.home / "outside/bin")
+    judge = user.judge()
+    assert "1 passed" in judge.run("python -m pytest", user.tree(NEW))
+    assert "own" in judge.run("python -c pass")
+
+
+def test_a_develop_install_of_another_clone_leads_to_the_tree(user):
+    user.commit(SHOP)
+    user.sh("git clone -q . ../clone; mkdir ../clone/src/shop.egg-info")
+    venv(user, source="../clone/src")
+    assert user.judge().run(SHOW, user.tree(NEW)) == "new"
+
+
 def test_each_folder_of_a_monorepo_has_its_own_environment(user):
     user.commit({f"{folder}/{path}": content for folder in "ab" for path, content in SHOP.items()})
     venv(user, "a/.venv", "a/src")
@@ -198,7 +215,7 @@ def uv(user, tmp_path_factory):
 )
 def test_real_installs_lead_to_the_tree(user, uv, backend, more, options):
     user.commit(SHOP | {"pyproject.toml": manifest(backend=backend, more=more)})
-    user.sh(f"uv venv; uv pip install {options} .")
+    user.sh(f"uv venv; uv pip install editables {options} .")
     judge = user.judge()
     assert judge.run(f"{SHOW}; shop; uv run --offline shop", user.tree(NEW)) == "new\nnew\nnew"
     assert not judge.prepared.doubts

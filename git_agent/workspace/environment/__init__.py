@@ -15,7 +15,7 @@ from git_agent.workspace.environment import builds, tools
 from git_agent.workspace.environment.builds import Build
 from git_agent.workspace.environment.compiled import Compiled
 from git_agent.workspace.environment.copies import Copies
-from git_agent.workspace.environment.layout import CACHES, Copy, Link, digest, stamp, text
+from git_agent.workspace.environment.layout import Copy, Link, digest, entries, stamp, text
 from git_agent.workspace.environment.node import Node
 from git_agent.workspace.environment.placed import Placed
 from git_agent.workspace.environment.project import Plan, Project, Tree, inside
@@ -150,7 +150,8 @@ class Environment:
         if folder.name in ("site-packages", "dist-packages", "node_modules"):
             return stamp(folder, deep=not self._airtight)
         # The source of another project, installed editable, changes with no install.
-        return stamp(folder, skip=CACHES | {".venv", "venv", "node_modules", ".tox"})
+        modules = [e for e in entries(folder) if e.name.endswith(".py") or Path(e, "__init__.py").exists()]
+        return digest(*(stamp(Path(module)) for module in modules))
 
     def _build(self, tree: Tree, plan: Plan, label: str) -> Build | None:
         """What `setup` and the installers make of this tree; None if only installers ran, and failed."""

@@ -101,6 +101,14 @@ def entries(folder: Path | str) -> list[os.DirEntry[str]]:
         return []
 
 
+def names(folder: str) -> list[str]:
+    """Like `entries`, unordered and several times as fast."""
+    try:
+        return os.listdir(folder)  # noqa: PTH208
+    except OSError:
+        return []
+
+
 def content(file: Path) -> bytes:
     """Empty unless it is a regular file that can be read."""
     return file.read_bytes() if os.access(file, os.R_OK) and file.is_file() else b""

@@ -19,12 +19,30 @@ from git_agent.workspace.sandbox import Access, Sandbox
 
 OUTSIDE = ".git"
 """Where `Project.built` keeps what lay outside the checkout. No tree can hold this name."""
-_DEPENDENCY_FILE = re.compile(
-    r"/(?:pyproject\.toml|setup\.(?:py|cfg)|(?:uv|poetry|pdm|Pipfile|yarn|Cargo|Gemfile|composer|mix)\.lock"
-    r"|Pipfile|(?:[^/\0]*(?:requirements|constraints)[^/\0]*|requirements/[^/\0]+)\.txt|environment\.ya?ml"
-    r"|(?:package|package-lock|npm-shrinkwrap|composer)\.json|pnpm-(?:lock|workspace)\.yaml|bun\.lockb?"
-    r"|Cargo\.toml|go\.(?:mod|sum|work)|Gemfile|pom\.xml|build\.gradle(?:\.kts)?)\0"
+_DEPENDENCY_FILES = (
+    *(
+        "pyproject.toml",
+        "setup.py",
+        "setup.cfg",
+        "uv.lock",
+        "poetry.lock",
+        "pdm.lock",
+        "Pipfile",
+        "Pipfile.lock",
+    ),
+    *("environment.yml", "package.json", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "bun.lock"),
+    *("bun.lockb", "pnpm-lock.yaml", "pnpm-workspace.yaml", "Cargo.toml", "Cargo.lock", "go.mod", "go.sum"),
+    *(
+        "Gemfile",
+        "Gemfile.lock",
+        "composer.json",
+        "composer.lock",
+        "pom.xml",
+        "build.gradle",
+        "build.gradle.kts",
+    ),
 )
+_REQUIREMENTS = re.compile(r"(requirements/?|constraints)[^/]*\.txt$")
 _NATIVE = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".pyx", ".pxd", ".pxi", ".rs", ".f", ".f90", ".cu")
 
 
@@ -38,6 +56,10 @@ def name(path: str) -> str:
 
 def join(*parts: str) -> str:
     return "/".join(filter(None, parts))
+
+
+def _lists_dependencies(path: str) -> bool:
+    return name(path) in _DEPENDENCY_FILES or bool(_REQUIREMENTS.search(path))
 
 
 class Tree:
@@ -59,19 +81,6 @@ class Tree:
         added = [c.path for c in self.changes if c.old_mode == ABSENT]
         return sorted([path for path in self.base.paths if path not in moved] + added)
 
-    @cached_property
-    def _listing(self) -> str:
-        return "\0/" + "\0/".join(self.paths) + "\0"
-
-    def search(self, pattern: re.Pattern[str]) -> list[str]:
-        """The paths in which this matches. Each begins with a slash and ends with NUL."""
-        listing = self._listing
-        starts = (listing.rindex("\0", 0, match.start() + 1) + 2 for match in pattern.finditer(listing))
-        return [listing[start : listing.index("\0", start)] for start in starts]
-
-    def has_suffix(self, suffix: str) -> bool:
-        return f"{suffix}\0" in self._listing
-
     def has(self, path: str) -> bool:
         """Whether this is a file or folder of the tree."""
         at, below = bisect_left(self.paths, path), bisect_left(self.paths, f"{path}/")
@@ -81,7 +90,7 @@ class Tree:
 
     @cached_property
     def dependency_changes(self) -> list[Change]:
-        return [change for change in self.changes if _DEPENDENCY_FILE.search(f"/{change.path}\0")]
+        return [change for change in self.changes if _lists_dependencies(change.path)]
 
     @cached_property
     def native_changes(self) -> list[Change]:
@@ -92,8 +101,11 @@ class Tree:
     def dependency_files(self) -> list[str]:
         if self.base is not self and not self.dependency_changes:
             return self.base.dependency_files
-        found = self.search(_DEPENDENCY_FILE)
-        return [path for path in found if "node_modules/" not in path and "\n" not in path]
+        endings = (".txt", *_DEPENDENCY_FILES)
+        # A last letter is much quicker to look up than so many endings.
+        letters = {ending[-1] for ending in endings}
+        found = [path for path in self.paths if path[-1] in letters and path.endswith(endings)]
+        return [path for path in found if _lists_dependencies(path) and "node_modules/" not in path]
 
     def folders(self, *names: str) -> list[str]:
         """The folders that hold a dependency file whose name ends in one of these."""

@@ -9,7 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from git_agent.config import cache_home
-from git_agent.workspace.environment.layout import Layout, Link, text
+from git_agent.workspace.environment.layout import Layout, text
 from git_agent.workspace.environment.project import OUTSIDE, Plan, Project, Tree, inside, join, parent
 from git_agent.workspace.environment.python import products
 from git_agent.workspace.environment.python.interpreter import Interpreter, inspect
@@ -77,10 +77,11 @@ class Python:
     def _general(self) -> list[Overlay]:
         """The overlays whose programs are on PATH, in order."""
         found = self._venvs.get("", [])[:1]
-        if not (found and _has_pytest(found[0]) and self._preferred(found[0])):
+        preferred = bool(found) and self._preferred(found[0])
+        if not (preferred and _has_pytest(found[0])):
             shell = self._on_path("python", shutil.which("python"))
             if shell := shell or self._on_path("python", shutil.which("python3")):
-                found.insert(0 if _has_pytest(shell) else 1, shell)
+                found.insert(1 if preferred else 0, shell)
         return found
 
     @cached_property
@@ -96,11 +97,12 @@ class Python:
 
     def _preferred(self, overlay: Overlay) -> bool:
         """The project's environment yields to another that the user has activated."""
-        prefix, active = Path(overlay.python.prefix).resolve(), os.environ.get("VIRTUAL_ENV")
+        conda = os.environ.get("CONDA_PREFIX") if os.environ.get("CONDA_DEFAULT_ENV") != "base" else None
+        prefix, active = Path(overlay.python.prefix).resolve(), os.environ.get("VIRTUAL_ENV") or conda
         return not active or prefix == Path(active).resolve() or prefix.is_relative_to(self.project.state)
 
     def plan(self, tree: Tree) -> Plan:
-        if not (self.base.has_suffix(".py") or tree.has_suffix(".py")):
+        if not any(path.endswith(".py") for known in (self.base, tree) for path in known.paths):
             return Plan()
         groups = [self._general, [self._pytest] if self._pytest else [], *self._venvs.values()]
         overlays = {overlay.path: overlay for group in groups for overlay in group}
@@ -111,14 +113,11 @@ class Python:
         if any(path.name == ".venv" for path in overlays):
             # uv does not see borrowed packages, and would download them all.
             plan.env["UV_NO_SYNC"] = "1"
-        if self._pytest:
-            programs = self.project.state / "pytest"
-            plan.files[programs] = {"pytest": Link(str(self._pytest.path / "bin/pytest"))}
-            plan.programs.insert(0, programs)
-        if self._venvs.keys() - {""}:
-            self._choose_by_folder(plan)
-        elif self._general:
-            plan.env["VIRTUAL_ENV"] = str(self._general[0].path)
+        if self._general:
+            plan.env["VIRTUAL_ENV"] = "" if self._venvs.keys() - {""} else str(self._general[0].path)
+        if scripts := self._launchers():
+            plan.files[self.project.state / "programs"] = scripts
+            plan.programs.insert(0, self.project.state / "programs")
         if self.project.judge and tree.dependency_changes:
             self._check(plan, tree)
         return plan
@@ -127,25 +126,25 @@ class Python:
     def _products(self) -> dict[Path, Layout]:
         return products.find(self.project, self.base, self._folders)
 
-    def _choose_by_folder(self, plan: Plan) -> None:
-        """In a folder with an environment of its own, `python` and `pytest` mean that one's."""
+    def _launchers(self) -> dict[str, Layout]:
+        """Scripts for where no one overlay serves all: each folder has its own, or pytest lies in another."""
         inner = [self._venvs[folder][0] for folder in sorted(self._venvs, key=len, reverse=True) if folder]
-        places = [(f"{shlex.quote(str(overlay.path.parent.resolve()))}/*", overlay) for overlay in inner]
-        places += [("*", overlay) for overlay in (self._general + inner)]
-        scripts: dict[str, Layout] = {}
-        for program in ("python", "python3", "pytest"):
-            cases = [
-                f'{pattern}) exec {shlex.quote(str(overlay.path / "bin" / program))} "$@";;\n'
-                for pattern, overlay in places
-                if program != "pytest" or _has_pytest(overlay)
-            ]
-            # A script that matches no case must not pass for a test run.
-            scripts[program] = os.fsencode(
-                f'#!/bin/sh\ncase "$(pwd -P)/" in\n{"".join(cases)}esac\nexit 127\n'
+        if not (inner or self._pytest or len(self._general) > 1):
+            return {}
+        local = [(shlex.quote(f"{overlay.path.parent}/"), overlay) for overlay in inner]
+
+        def cases(program: str, overlays: list[Overlay], testing: bool, arguments: str = "") -> str:
+            return "".join(
+                f'{folder}*{arguments}) exec {shlex.quote(str(overlay.path / "bin" / program))} "$@";;\n'
+                for folder, overlay in local + [("", overlay) for overlay in overlays + inner]
+                if _has_pytest(overlay) or not testing
             )
-        plan.files[self.project.state / "programs"] = scripts
-        plan.programs.insert(0, self.project.state / "programs")
-        plan.env["VIRTUAL_ENV"] = ""
+
+        python = cases("python", self._general, True, "' -m pytest'") + cases("python", self._general, False)
+        pytest = cases("pytest", [self._pytest] if self._pytest else self._general, True)
+        script = '#!/bin/sh\ncase "$(pwd -P)/ $1 $2" in\n{}esac\necho "$0: not installed" >&2\nexit 127\n'
+        bodies = {"python": python, "python3": python, "pytest": pytest}
+        return {name: os.fsencode(script.format(body)) for name, body in bodies.items() if body}
 
     def _check(self, plan: Plan, tree: Tree) -> None:
         from git_agent.workspace.environment.python.requirements import Check

@@ -28,12 +28,17 @@ class Overlay:
             if (folder := self._folder_of(dist, names)) is not None
         }
         # The install may come from another clone or worktree of the project.
-        self._moves = {project.top: project.path} | {
+        self._moves = {project.top: project.path, project.path: project.path} | {
             origin: project.path / folder
             for dist, folder in self._own.items()
             if dist.editable and dist.origin
             for origin in (dist.origin, dist.origin.resolve())
         }
+        for dist, folder in self._own.items():
+            # `setup.py develop` leaves its metadata beside the source, and no record of the origin.
+            source = dist.info.parent
+            if not (self._is_package_store(source) or any(map(source.is_relative_to, self._moves))):
+                self._moves[source] = project.path / folder / ("src" if source.name == "src" else "")
 
     def _folder_of(self, dist: Distribution, names: dict[str, str]) -> str | None:
         if dist.origin and not self._is_package_store(dist.origin):
@@ -76,8 +81,12 @@ class Overlay:
         # The tree's own packages come first, so that no installed copy of them is found.
         lines = [str(checkout / root) for root in dict.fromkeys(roots)]
         for step in python.startup:
-            lines.append(str(self._moved(step)) if isinstance(step, Path) else self._hook(*step, site, plan))
-        site["_git_agent.pth"] = os.fsencode("\n".join(lines) + "\n")
+            if isinstance(step, Path):
+                lines.append(str(self._moved(step)))
+            else:  # Code that fails would end the rest of its file.
+                lines += [self._hook(*step, site, plan), "\0"]
+        for number, part in enumerate("\n".join(lines).split("\0")):
+            site[f"_git_agent_{number:03}.pth"] = os.fsencode(part)
         lib: Layout = site
         first, *folders = Path(python.site).parts
         for folder in reversed(folders):
@@ -199,9 +208,8 @@ def _root(tree: Tree, folder: str, module: str) -> str | None:
     for root in (join(folder, "src"), folder):
         if tree.has(join(root, module, "__init__.py")) or tree.has(join(root, f"{module}.py")):
             return root
-    roots = {
-        f"/{path}".partition(f"/{module}")[0][1:] for path in tree.search(re.compile(f"/{module}(/|\\.py\0)"))
-    }
+    found = (re.match(rf"(.*?)/{module}(/|\.py$)", path) for path in tree.paths if module in path)
+    roots = {match[1] for match in found if match}
     # One inside another package is a submodule that shares the name.
     roots = {
         r

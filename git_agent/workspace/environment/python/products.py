@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from git_agent.workspace.environment.layout import Copy, Layout, entries
+from git_agent.workspace.environment.layout import Copy, Layout, names
 from git_agent.workspace.environment.project import Plan, Project, Tree, join, parent
 
 PRODUCT = re.compile(r"(?:(?:^|/)_{0,2}version_{0,2}\.py|\.so)$")
@@ -12,12 +12,12 @@ PRODUCT = re.compile(r"(?:(?:^|/)_{0,2}version_{0,2}\.py|\.so)$")
 def find(project: Project, tree: Tree, folders: list[str]) -> dict[Path, Layout]:
     """The products that the user's checkout holds for the projects in these folders."""
     roots = [root for folder in folders for root in (folder, join(folder, "src"), join(folder, "python"))]
-    packages = [parent(path) for path in tree.search(re.compile(r"/__init__\.py\0"))]
+    packages = [parent(path) for path in tree.paths if path.endswith("/__init__.py")]
     found = [
-        join(folder, entry.name)
+        join(folder, name)
         for folder in dict.fromkeys(roots + packages)
-        for entry in entries(project.top / folder)
-        if entry.name.endswith((".so", "version.py", "version__.py", ".egg-info"))
+        for name in names(f"{project.top}/{folder}")
+        if name.endswith((".so", "version.py", "version__.py", ".egg-info"))
     ]
     found = [path for path in found if (PRODUCT.search(path) or path.endswith("info")) and not tree.has(path)]
     return {project.path / path: Copy(project.top / path) for path in project.ignored(found)}

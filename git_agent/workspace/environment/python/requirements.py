@@ -176,7 +176,7 @@ class Check:
                 ]
                 return parent(path), shlex.join(["uv", "sync", "--inexact", *groups])
             if (folder := tree.nearest(path, "poetry.lock")) is not None and shutil.which("poetry"):
-                return folder, "poetry install --no-root --no-interaction"
+                return folder, "poetry check --lock || poetry lock; poetry install --no-root --no-interaction"
         pins = [line.rpartition(" | ")[2] for line in wanted]
         whole = path.endswith(".txt") and "constraints" not in name(path)
         arguments = shlex.join(["install", *(["-r", path] if whole else pins)])
