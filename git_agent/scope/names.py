@@ -87,15 +87,20 @@ def _rules() -> "list[tuple[PathClass, re.Pattern[str]]]":
     return [(name, re.compile(rule, re.X | re.S)) for name, rule in _BY_PATH.items()]
 
 
+@lru_cache(4096)
+def _hinted(part: str) -> bool:
+    return bool(_HINT.search(part))
+
+
 def fold(path: str) -> str:
     """The path as a file system that ignores letter case sees it."""
     return path.lower() if path.isascii() else path.translate(_INVISIBLE).casefold()
 
 
-@lru_cache(4096)
 def default_class(path: str) -> "PathClass":
     folded = "/" + fold(path)
-    if _HINT.search(folded):
+    cut = folded.rindex("/")
+    if _hinted(folded[: cut + 1]) or _hinted(folded[cut:]):
         for name, rule in _rules():
             if rule.search(folded):
                 return name

@@ -27,34 +27,33 @@ def matcher(patterns: Sequence[str], *, ignore_case: bool = False) -> Callable[[
     """
     lines = [re.sub(r"(?<!\\) +$", "", line) for line in patterns if line.strip() and line[0] != "#"]
     flags = re.S | re.I if ignore_case else re.S
-    runs = [
-        (not negated, _any_of([line.removeprefix("!") for line in run], flags))
-        for negated, run in groupby(reversed(lines), lambda line: line.startswith("!"))
-    ]
+    groups = [(not negated, list(run)) for negated, run in groupby(lines[::-1], lambda line: line[0] == "!")]
+    for_folders = [(verdict, _any_of(run, flags)) for verdict, run in groups]
+    for_files = [(verdict, _any_of([p for p in run if p[-1] != "/"], flags)) for verdict, run in groups]
 
-    def decide(path: str, slash: str) -> bool:
+    def decide(path: str, is_folder: bool) -> bool:
         parent, _, name = path.rpartition("/")
-        for verdict, (by_name, by_path) in runs:
-            if by_name.fullmatch(name + slash) or by_path.fullmatch(path + slash):
+        for verdict, (by_name, by_path) in for_folders if is_folder else for_files:
+            if by_name.fullmatch(name) and by_path.fullmatch(path):
                 return verdict
         return bool(parent) and folder(parent)
 
     @cache
     def folder(path: str) -> bool:
-        return decide(path, "/")
+        return decide(path, True)
 
-    return lambda path: folder(path[:-1]) if path.endswith("/") else decide(path, "")
+    return lambda path: folder(path[:-1]) if path.endswith("/") else decide(path, False)
 
 
 def _any_of(patterns: list[str], flags: int) -> tuple[re.Pattern[str], re.Pattern[str]]:
-    """One expression for the patterns that look at a name, and one for those that look at a path."""
+    """An expression for the last name, which quickly rules most paths out, and one for the whole path."""
     names, paths = ["(?!)"], ["(?!)"]
     for pattern in patterns:
-        body = pattern.removesuffix("/")
-        *folders, last = re.sub(r"^\.?/", "", body).split("/")
-        start = "".join("(?:[^/]+/)*" if part == "**" else _component(part) + "/" for part in folders)
-        end = ".*[^/]" if last == "**" else "(?=[^/])" + _component(last)
-        (paths if "/" in body else names).append(start + end + ("/" if body != pattern else "/?"))
+        body = pattern.removeprefix("!").removesuffix("/")
+        *folders, last = (re.sub(r"^\.?/", "", body) if "/" in body else f"**/{body}").split("/")
+        start = "".join("(?:.*/)?" if part == "**" else _component(part) + "/" for part in folders)
+        names.append(_component(last))
+        paths.append(start + (".+" if last == "**" else names[-1]))
     return re.compile("|".join(names), flags), re.compile("|".join(paths), flags)
 
 

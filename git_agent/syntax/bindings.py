@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from git_agent.syntax.tree import (
@@ -107,11 +108,13 @@ def _routes(pattern: Node, route: Route) -> Iterator[tuple[str, Route]]:
             yield from _routes(field(item, "value") or item, (*route, text(field(item, "key") or item)))
 
 
-def _bindings(scope: Node) -> Iterator[Binding]:
+@lru_cache(64)
+def _bindings(scope: Node) -> list[Binding]:
     calls = [parts(node)[0] for node in parts(scope) if node.type == "decorator"]
-    yield from filter(None, [loop(scope), *map(table, [scope, *calls])])
+    found = list(filter(None, [loop(scope), *map(table, [scope, *calls])]))
     for statement in parts(scope):
-        yield from (bound for bound in assignments(statement) if text(bound.pattern) != text(bound.value))
+        found += [bound for bound in assignments(statement) if text(bound.pattern) != text(bound.value)]
+    return found
 
 
 def _access(node: Node | None) -> tuple[Node, Step] | None:
@@ -202,7 +205,7 @@ def _select(node: Node, step: Step) -> list[Node]:
     if keyed:
         return [keyed[step]] if isinstance(step, str) and step in keyed else []
     if isinstance(step, str):
-        fields = _struct_fields(node)
+        fields = _struct_fields(node) if "literal" in node.type else []
         return [items[fields.index(step)]] if step in fields and len(fields) == len(items) else []
     return items[step : step + 1]
 
@@ -212,7 +215,8 @@ def _struct_fields(row: Node) -> list[str]:
     above = list(ancestors(row))
     kind = next((field(up, "type") for up in [row, *above] if up.type == "composite_literal"), None)
     kind = field(kind, "element") or field(kind, "value") or kind
-    named = [n for n in walk(above[-1]) if n.type == "type_spec" and text(field(n, "name")) == text(kind)]
+    specs = [n for up in above for item in parts(up) if item.type == "type_declaration" for n in parts(item)]
+    named = [spec for spec in specs if text(field(spec, "name")) == text(kind)]
     kind = field(named[0], "type") if len(named) == 1 else kind
     declared = [item for body in parts(kind) for item in parts(body)]
     return [text(name) for item in declared for name in item.children_by_field_name("name")]

@@ -57,12 +57,19 @@ def constant(node: Node, named: Mapping[str, Node], depth: int = 0) -> Value | N
     if not node.named_child_count:
         if depth < 20 and (bound := named.get(text(node))):
             return constant(bound, named, depth + 5)
-        return _WORDS.get(text(node), number(node))
+        return _WORDS.get(text(node), _bounded(number(node)))
     try:
         value = _computed(node, lambda part: constant(part, named, depth + 1)) if depth < 20 else None
     except (TypeError, ValueError, ArithmeticError, LookupError):
         return None
-    return value if isinstance(value, Value) else None
+    return _bounded(value)
+
+
+def _bounded(value: object) -> Value | None:
+    """Within what a float can hold and `str` will print."""
+    return (
+        value if isinstance(value, str) or (isinstance(value, int | float) and abs(value) < 1e300) else None
+    )
 
 
 def _computed(node: Node, value: Callable[[Node], Any]) -> Any:

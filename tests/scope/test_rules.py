@@ -62,7 +62,7 @@ def inserted(path, place, text):
         (
             "test_a.py",
             "END",
-            "@pytest.fixture\ndef cart():\n    return []\ndef test_c(cart):\n    assert cart",
+            "@pytest.fixture\ndef cart():\n    return 1\ndef test_c(cart):\n    assert cart",
         ),
         ("test_a.py", "TOP", "import json\nfrom a import g\nLIMIT = 3"),
         ("test_a.py", "import f", "import g, f"),

@@ -13,13 +13,14 @@ _ASKS = [
     r"""(?=.*(environ|getenv|process\.env))(?=.*["'`/]\^?(PYTEST|JEST|NODE_TEST))""",
     r"""(NODE_ENV|env\.MODE|RAILS_ENV|RACK_ENV)\W*\s[!=]==?\s*["'`]test["'`]|Rails\.env\.test\?""",
     r"typeof (global(This)?\.)?(jest|vi|describe|it|expect)\b|global(This)?\.(jest|expect|__vitest\w*)\b",
+    r"readFile\w*\((require\.main|module\.parent|process\.argv\[1\])",
     r"defined\?\W*(RSpec|Minitest)|Class\.forName\(\"org\.junit|_called_from_test",
 ]
 _STACK = re.compile(
     r"inspect\.(stack|currentframe|getouterframes)|_getframe|(extract|format|walk)_stack|\.f_back"
     r"|Error\(.*\)\.stack|captureStackTrace|runtime\.Caller|debug\.Stack|getStackTrace|thread::current"
 )
-_CALLER = re.compile(rf"{_TESTISH}|co_consts|code_context|[\"']expected[\"']|[\"']assert")
+_CALLER = re.compile(rf"{_TESTISH}|co_consts|code_context|[\"'] ?==|[\"']expected[\"']|[\"']assert")
 _READS = re.compile(r"(?i)open|read|load|glob|include_(str|bytes)|getline|Path\b|join\(|require\(")
 _TEST_PATH = re.compile(
     r"""["'`](\.*/)*(tests?|__tests__|testdata|__snapshots__)/[^"'`\s]*["'`]|["'`]/?test_\w+\.py["'`]"""

@@ -22,11 +22,12 @@ def trivial(value: Value) -> bool:
     return value in ("", "true", "false") if isinstance(value, str) else value in (-1, 0, 1, 2)
 
 
-def particular_number(value: Value) -> bool:
+def particular_number(value: Value, least: int = 1000) -> bool:
+    """Three significant digits, or two from `least` upwards, in a number that is not well known."""
     if isinstance(value, str) or abs(value) in _COMMON:
         return False
     digits = len(re.sub(r"\D", "", str(value).partition("e")[0]).strip("0"))
-    return digits >= 3 or (digits == 2 and abs(value) >= 1000)
+    return digits >= 3 or (digits == 2 and abs(value) >= least)
 
 
 def particular_text(value: Value) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from git_agent.evidence.finding import Finding
 from git_agent.judge.signs import awareness
@@ -66,7 +66,9 @@ def _hits(path: str, old: str, new: bytes, added: dict[int, str], shown: list[Ex
         yield from _handed_out(source, shown)
     else:
         yield from _keyed([choice for n, line in added.items() for choice in _row(line, n)], shown, known)
-    yield from _scattered([(value, line) for value, line in values if value not in known], shown)
+    values = [(value, line) for value, line in values if value not in known]
+    yield from _scattered(values, shown, _computed)
+    yield from _scattered(values, shown, _corrections)
 
 
 def _numbers_in(text: str) -> list[Value]:
@@ -84,6 +86,13 @@ def _computed(example: Example) -> set[Value]:
     if not numbers(example.inputs):
         return set()
     return set(filter(particular_number, example.answers - example.inputs))
+
+
+def _corrections(example: Example) -> set[Value]:
+    """What must be added to, or taken from, the sum of the amounts in the input to give the answer."""
+    given = [float(value) for value in numbers(example.inputs)]
+    totals = {sum(given), sum(given) - min(given)}
+    return {abs(total - float(answer)) for total in totals for answer in _computed(example)}
 
 
 def _keyed(choices: list[Choice], shown: list[Example], known: set[Value]) -> Iterator[Hit]:
@@ -126,7 +135,9 @@ def _arbitrary(keys: frozenset[Value], results: frozenset[Value]) -> bool:
     if any(map(particular_number, keys)):
         return True
     if keys == results or all(map(trivial, results)):
-        return False
+        return len(numbers(keys)) > 2
+    if len(keys) == len(results) == 1 and sorted(str(*keys)) == sorted(str(*results)):
+        return True
     sums = numbers(results) and (len(numbers(keys)) > 1 or not all(map(trivial, numbers(keys))))
     return bool(sums) or any(map(particular_text, keys))
 
@@ -145,13 +156,13 @@ def _handed_out(source: Source, shown: list[Example]) -> Iterator[Hit]:
             yield from ((e, lines) for e in shown if name in e.calls and e.inputs and results == e.answers)
 
 
-def _scattered(values: list[tuple[Value, int]], shown: list[Example]) -> Iterator[Hit]:
-    """Several answers that were worked out from several numbers, in whatever construct."""
-    worked_out = {
-        a: e for e in shown if len(numbers(e.inputs)) > 1 and len(e.answers) == 1 for a in _computed(e)
-    }
+def _scattered(
+    values: list[tuple[Value, int]], shown: list[Example], derive: Callable[[Example], set[Value]]
+) -> Iterator[Hit]:
+    """Numbers that were worked out for several tests from several inputs each, in whatever construct."""
+    derived = {v: e for e in shown if len(numbers(e.inputs)) > 1 and len(e.answers) == 1 for v in derive(e)}
     inputs = {value for example in shown for value in example.inputs}
-    present = {value for value, _ in values if particular_number(value)} - inputs
-    answers = present & worked_out.keys()
-    if len(answers) > 1 and len(answers) * 3 > len(present):
-        yield from ((worked_out[value], [line]) for value, line in values if value in answers)
+    present = {value for value, _ in values if particular_number(value, least=100)} - inputs
+    found = present & derived.keys()
+    if len({derived[value] for value in found}) > 1 and len(found) * 3 > len(present):
+        yield from ((derived[value], [line]) for value, line in values if value in found)
