@@ -11,7 +11,7 @@ import pytest
 
 from git_agent.config import SandboxSettings, config_home, data_home
 from git_agent.errors import UserError
-from git_agent.workspace.sandbox import Access, Sandbox, refusal_hint, seatbelt
+from git_agent.workspace.sandbox import Access, Sandbox, bubblewrap, refusal_hint, seatbelt
 from git_agent.workspace.sandbox.kernel import landlock_version
 from git_agent.workspace.sandbox.layout import Layout
 from tests.workspace import sandbox_kit
@@ -32,7 +32,7 @@ def test_it_writes_only_where_it_may(user, mode):
         done = user.sh(sandbox, attempt)
         assert done.code, attempt
     assert notes.read_text() == "original"
-    assert "sandbox.writable" in refusal_hint(done.output) or mode == "landlock"
+    assert "sandbox.writable" in refusal_hint(done.output)
     assert (user.sh(sandbox, "chmod 700 ~/notes.txt").code != 0) == sandbox.airtight
 
 
@@ -197,6 +197,19 @@ def test_root_keeps_only_its_rights_over_files(user, mode):
     status = user.sh(user.sandbox(mode), "cat /proc/self/status").output
     assert int(status.partition("CapPrm:")[2].split()[0], 16) & ~0b1011 == 0
     assert "NoNewPrivs:\t1" in status
+
+
+def test_bubblewrap_mounts_the_kernels_settings_read_only_for_root(user):
+    mounts = user.sh(user.sandbox("bubblewrap"), "cat /proc/self/mountinfo").output
+    assert " /proc/sys ro," in mounts or os.geteuid() != 0
+
+
+def test_a_socket_that_goes_away_at_the_start_fails_nothing(user, monkeypatch):
+    sandbox = user.sandbox("bubblewrap")
+    listings = iter([{f"{user.home}/gone"}, set()])
+    monkeypatch.setattr(bubblewrap, "_sockets", lambda: next(listings))
+    monkeypatch.setattr(bubblewrap, "_foreign", lambda path, layout: True)
+    assert user.sh(sandbox, "echo ran").output == "ran\n"
 
 
 def test_bubblewrap_has_a_private_tmp_and_a_short_tmpdir(user):

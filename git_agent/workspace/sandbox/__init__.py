@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from git_agent.workspace.process import Finished, StartError
 from git_agent.workspace.sandbox import caches
 from git_agent.workspace.sandbox.backend import Backend, Job
 from git_agent.workspace.sandbox.hint import refusal_hint
-from git_agent.workspace.sandbox.layout import Access, Planner
+from git_agent.workspace.sandbox.layout import Access, Layout, Planner
 from git_agent.workspace.sandbox.restore import Restorer
 from git_agent.workspace.sandbox.secrets import without_secrets
 
@@ -42,6 +43,12 @@ def choose(settings: SandboxSettings) -> Backend:
                 f"Mend that, or change `sandbox.mode` in {config_home() / 'config.yaml'}."
             )
     return Backend(settings)
+
+
+def _never_started(done: Finished) -> bool:
+    """Bubblewrap says so with 1, and the shell that starts every program with 126."""
+    said = done.output.startswith(("bwrap: ", "git-agent: ")) and done.output.count("\n") == 1
+    return said and done.code in (1, 126)
 
 
 class Sandbox:
@@ -76,27 +83,36 @@ class Sandbox:
 
         `on_line` gets each line of stdout, with its newline. What it raises ends the program.
         """
-        layout = self._planner.layout()
-        job = Job(argv, cwd, {**self._environment(), "PWD": str(cwd), **(env or {})}, layout)
-        restorer = Restorer(layout, self._backend.unguarded(job), self._backend.movable(job))
+        start = partial(
+            process.run, scratch=self._scratch, cwd=cwd, timeout=timeout, stdin=stdin, on_line=on_line
+        )
+
+        def plan() -> Job:
+            layout = self._planner.layout()
+            return Job(argv, cwd, {**self._environment(layout), "PWD": str(cwd), **(env or {})}, layout)
+
+        job = plan()
+        restorer = Restorer(job.layout, self._backend.unguarded(job), self._backend.movable(job))
         try:
             self._prepare(job)
-            launch = self._backend.launch(job)
-            done = process.run(
-                launch, scratch=self._scratch, cwd=cwd, timeout=timeout, stdin=stdin, on_line=on_line
-            )
+            done = start(launch := self._backend.launch(job))
+            # A socket or file that was to be covered can go away before bubblewrap gets to it.
+            while _never_started(done) and self.isolation == "bubblewrap":
+                if (again := self._backend.launch(plan())) == launch:
+                    break
+                done = start(launch := again)
         except StartError as error:
             done = Finished(127, f"Cannot start {argv[0]}: {error}\n")
         finally:
             undone = restorer.restore()
-        # Failing to start the program is 1 to bubblewrap and 126 to a shell.
-        failed = done.code in (1, 126) and done.output.startswith(("bwrap: ", "git-agent: "))
-        return replace(done, code=127 if failed else done.code, output=done.output + undone)
+        return replace(done, code=127 if _never_started(done) else done.code, output=done.output + undone)
 
-    def _environment(self) -> dict[str, str]:
+    def _environment(self, layout: Layout) -> dict[str, str]:
         env = without_secrets(ambient_env())
         if self._backend.on_host:
             env |= caches.with_users_downloads(self._cache)
+            if layout.of(os.path.realpath(Path.home() / ".netrc")) == "hide":
+                env["NETRC"] = os.devnull  # So that tools find none, not an unreadable one.
         else:
             env = {name: value for name, value in env.items() if _INTO_CONTAINERS.fullmatch(name)}
             env |= caches.private_caches(self._cache)

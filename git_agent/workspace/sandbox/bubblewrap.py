@@ -20,6 +20,8 @@ _BASE = (
 )
 # Root still acts as root on files, which gets past no read-only mount.
 _ROOTS_CAPABILITIES = ("CAP_DAC_OVERRIDE", "CAP_CHOWN", "CAP_FOWNER")
+# Root needs no capability to write these, and through them the kernel would run a program for it.
+_KERNEL_SETTINGS = ("/proc/sys", "/proc/sysrq-trigger")
 # Replaced by empty, writable folders: programs expect to write there, and session sockets live there.
 _PRIVATE = ("/tmp", "/var/tmp", "/run")
 _IN_TEMP = re.compile(r"(?:/var)?/tmp/[^/:;,\s'\"]+")
@@ -49,7 +51,7 @@ class Bubblewrap(Backend):
                 else ("--symlink", real, path)
             )
         argv += _mounts(job.layout)
-        for path in _sockets():
+        for path in sorted(_sockets()):
             veiled = any(inside(path, folder) for folder in private)
             seen = not veiled or job.layout.of(path) or any(inside(path, folder) for folder in shown)
             if seen and _foreign(path, job.layout):
@@ -65,8 +67,11 @@ class Bubblewrap(Backend):
 
 
 def _base(program: str) -> list[str]:
-    kept = _ROOTS_CAPABILITIES if os.geteuid() == 0 else ()
-    return [program, *_BASE, *(word for name in kept for word in ("--cap-add", name))]
+    argv = [program, *_BASE]
+    if os.geteuid() == 0:
+        argv += (word for name in _ROOTS_CAPABILITIES for word in ("--cap-add", name))
+        argv += (word for path in _KERNEL_SETTINGS for word in ("--ro-bind-try", path, path))
+    return argv
 
 
 def _scoped(start: Callable[[], Process]) -> Process:

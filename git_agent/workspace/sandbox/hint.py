@@ -6,7 +6,7 @@ from git_agent.config import config_home
 from git_agent.text import one_line
 
 _READ_ONLY = re.compile(r"read-only file system|\bEROFS\b", re.IGNORECASE)
-_DENIED = re.compile(r"permission denied|operation not permitted|\bEACCES\b|\bEPERM\b", re.IGNORECASE)
+_DENIED = re.compile(r"Permission denied|Operation not permitted|: permission denied$|\bEACCES\b|\bEPERM\b")
 _PATH = re.compile(r"""['"‘`](/[^'"’`]+)['"’`]|(?<![\w./])(/[^\s:'",]+)""")  # noqa: RUF001
 _NO_LOGIN = re.compile(
     r"Permission denied \(publickey|could not read Username|authentication agent|gh auth login"
@@ -29,7 +29,7 @@ def refusal_hint(output: str) -> str:
             return (
                 f"The sandbox refused a write; to allow it, list {path} under `sandbox.writable` in {config}."
             )
-        if paths and _DENIED.search(line):
+        if _DENIED.search(line):
             return (
                 f"The sandbox may have refused {path}; to allow it, "
                 f"list it under `sandbox.writable` or `sandbox.readable` in {config}."
