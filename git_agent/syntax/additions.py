@@ -116,7 +116,7 @@ class _Growth:
         for node in nodes:
             if (found := self.dialect.imports(node)) is not None:
                 imports |= found.items()
-            elif node.type != "attribute_item":
+            elif node.type != "attribute_item" and not text(node).startswith("#![allow("):
                 items.append(node)
         return imports, items
 

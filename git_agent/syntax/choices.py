@@ -134,7 +134,7 @@ class Source:
                 plain = not any(n.type in CALLS or n.type == "identifier" for n in walk(node))
                 return frozenset(constants(node, {}) if plain else ())
             if node.type in ("block", "statement_block") or node.type.startswith("assignment"):
-                node = (parts(node) or [None])[-1]
+                node = next(reversed(parts(node)), None)
             elif len(arguments(node)) == 1 and callee(node).rpartition(".")[2][:1].isupper():
                 node = arguments(node)[0]
             else:

@@ -39,13 +39,14 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "**": lambda a, b: float(a) ** b,
 }
 _CONVERSIONS: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(("int", "parseInt", "BigInt"), int),
-    **dict.fromkeys(("float", "Number", "parseFloat", "Decimal"), float),
-    **dict.fromkeys(("str", "String", "from", "Some", "Ok"), lambda value: value),
-    **dict.fromkeys(("chr", "fromCharCode"), lambda *codes: "".join(map(chr, codes))),
-    **dict.fromkeys(("b64decode", "atob"), lambda value: base64.b64decode(value).decode()),
+    "int parseInt BigInt": int,
+    "float Number parseFloat Decimal": float,
+    "str String from Some Ok": lambda value: value,
+    "chr fromCharCode": lambda *codes: "".join(map(chr, codes)),
+    "b64decode atob": lambda value: base64.b64decode(value).decode(),
     "fromhex": lambda value: bytes.fromhex(value).decode(),
 }
+_BY_NAME = {name: convert for names, convert in _CONVERSIONS.items() for name in names.split()}
 
 
 def constant(node: Node, named: Mapping[str, Node], depth: int = 0) -> Value | None:
@@ -91,7 +92,7 @@ def _computed(node: Node, value: Callable[[Node], Any]) -> Any:
         sides = [parts(field(node, "function"))[0], *arguments(node)]
         glue, pieces = sides if sides[0].type in STRINGS else sides[::-1]
         return str(value(glue)).join(map(value, parts(pieces))) or None
-    return _CONVERSIONS[name](*map(value, arguments(node)))
+    return _BY_NAME[name](*map(value, arguments(node)))
 
 
 def constants(node: Node, named: Mapping[str, Node]) -> list[Value]:

@@ -43,7 +43,7 @@ FILES = {
     "a_test.go": 'TOP\npackage a\nimport "testing"\nfunc TestA(t *testing.T) {\nFIRST\n'
     "for _, c := range []int{1, ROW} { f(c) }\n}\nEND\n",
     "tests/a.rs": "use a::f;\nTOP\nABOVE\n#[test]\nfn a() {\nFIRST\nassert!(f());\n}\nEND\n",
-    "FooTest.java": "class FooTest {\n  MEMBER\n  ABOVE\n  @Test\n  void a() {\n    FIRST\n    f();\n  }\n}\n",
+    "FooTest.java": "class Foo {\n  MEMBER\n  ABOVE\n  @Test\n  void a() {\n    FIRST\n    f();\n  }\n}\n",
     "a_spec.rb": "describe A do\n  it 'a' do\n    FIRST\n    f\n  end\n  MEMBER\nend\n",
     "SPEC.md": "One.\nEND\n",
 }
@@ -79,6 +79,7 @@ def inserted(path, place, text):
         ("tests/a.rs", "TOP", "use a::{g, h};\n#[test]\nfn b() {}"),
         ("FooTest.java", "MEMBER", "@Test\n  void b() {\n    f();\n  }"),
         ("a_spec.rb", "MEMBER", "it 'b' do\n    f\n  end"),
+        ("tests/a.rs", "TOP", "#![allow(clippy::eq_op)]"),
         ("SPEC.md", "END", "Two."),
     ],
 )
