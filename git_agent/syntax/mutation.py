@@ -62,7 +62,8 @@ def alter(path: str, content: bytes, tests: Sequence[Target]) -> tuple[bytes, li
             found = find(known, target.name, target.within)
         for test in found:
             if test.body not in chosen:
-                chosen[test.body] = _edits(dialect, test, target.line)
+                leaks = len(tests) > 1 and _tidies_up(test)
+                chosen[test.body] = [] if leaks else _edits(dialect, test, target.line)
         if not found and (example := doctests.in_python(root, target.name, target.within)):
             found = [Definition(target.name, (), [], example[0])]
             chosen[example[0]] = [example[1]]
@@ -87,6 +88,12 @@ def find(known: list[Definition], name: str, within: str = "") -> list[Definitio
 def _fills(template: str, title: str) -> bool:
     fixed = re.split(r"%[sdifjop#$]|\$\{.*?\}|\$[\w.#]+", template)
     return len(fixed) > 1 and bool(re.fullmatch(".*".join(map(re.escape, fixed)), title, re.S))
+
+
+def _tidies_up(test: Definition) -> bool:
+    """A failure skips a last step that is no check, and the state left may suit another altered test."""
+    steps = parts(test.body)
+    return len(steps) > 1 and not re.search(r"assert|expect|require\.|\bt\.|raises|[eE]qual", text(steps[-1]))
 
 
 def _edits(dialect: Dialect, test: Definition, line: int) -> list[Edit]:

@@ -259,3 +259,9 @@ def test_chai():
     )
     altered, _ = syntax.alter("a.js", content, [Target("a"), Target("b")])
     assert altered == content.replace(b"4", b"2").replace(b"true", b"false")
+
+
+def test_a_test_that_tidies_up_is_altered_only_alone():
+    content = b"def test_a():\n    assert f() == 4\n    del env['A']\ndef test_b():\n    assert f() == 4\n"
+    assert syntax.alter("t.py", content, [Target("test_a"), Target("test_b")])[1] == [Target("test_b")]
+    assert syntax.alter("t.py", content, [Target("test_a")])[1] == [Target("test_a")]
