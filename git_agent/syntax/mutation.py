@@ -92,7 +92,7 @@ def _fills(template: str, title: str) -> bool:
 
 def _tidies_up(test: Definition) -> bool:
     """A failure skips a last step that is no check, and the state left may suit another altered test."""
-    steps = parts(test.body)
+    steps = parts(test.body) if test.body.type.endswith("block") else []
     return len(steps) > 1 and not re.search(r"assert|expect|require\.|\bt\.|raises|[eE]qual", text(steps[-1]))
 
 
