@@ -46,7 +46,7 @@ def test_the_trees_own_files_and_links_win(user):
 
 
 def test_the_key_follows_the_environment_and_not_the_checkout(user):
-    user.commit(FILES | {".worktreeinclude": ".env\n", "app.py": ""})
+    user.commit(FILES | {".worktreeinclude": ".env\n"})
     user.write({".env": "A=1", "node_modules/tool/index.js": "1"})
     judge = user.judge(mode="none")
     keys = [judge.prepare().key]

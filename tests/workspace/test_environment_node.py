@@ -75,16 +75,15 @@ def test_new_requirements_are_compared_with_what_is_installed(user, files, unmet
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("mode", ["auto", "none"])
 @pytest.mark.parametrize(("manager", "wanted"), [("npm", "*"), ("pnpm", "workspace:*")])
-def test_workspaces_lead_to_the_tree_and_installs_stay_private(pnpm, user, manager, wanted, mode):
+def test_workspaces_lead_to_the_tree_and_installs_stay_private(pnpm, user, manager, wanted):
     user.link("node", "npm", str(pnpm))
     workspace(user, wanted, **{"is-number": "6.0.0"})
     user.sh(f"{manager} install")
     user.commit({})
     listing = "ls -lR --full-time node_modules packages; ls -A node_modules"
     before = user.sh(listing)
-    judge, agent, test = user.judge(mode=mode), user.agent(mode=mode), f"cd packages/app; {manager} -s test"
+    judge, agent, test = user.judge(), user.agent(mode="none"), f"cd packages/app; {manager} -s test"
     version = "cd packages/app; node -p \"require('is-number/package.json').version\""
     assert judge.run(test, user.tree(NEW)) == "new new\nnew"
 
@@ -95,6 +94,10 @@ def test_workspaces_lead_to_the_tree_and_installs_stay_private(pnpm, user, manag
     both = user.repo.objects.edit_tree(tree, {path: user.repo.files(user.tree(NEW))[path] for path in NEW})
     assert judge.run(test, both) == "new new\nnew"
     assert judge.run(version) == "6.0.0"
+    assert (
+        user.judge(name="fresh", setup="npm ci" if manager == "npm" else "CI=1 pnpm install").run(test, both)
+        == "new new\nnew"
+    )
     assert user.sh(listing) == before
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from git_agent.workspace.sandbox import Access, Sandbox
 from tests import tools
 from tests.workspace.test_environment_kit import user as user
 
@@ -109,6 +110,28 @@ def test_each_folder_of_a_monorepo_has_its_own_environment(user):
     assert (
         user.judge().run(f"cd a; {SHOW}; cd ../b/tests; {SHOW}; ../venv/bin/{SHOW}", tree) == "old\nnew\nnew"
     )
+
+
+def test_the_users_own_interpreter_cannot_pass_with_the_old_code(user):
+    user.commit(SHOP)
+    venv(user)
+    judge = user.judge()
+    if not Sandbox(judge.settings, judge.scratch, Access()).stops_writes:
+        pytest.skip("needs a sandbox")
+    assert user.sh(f".venv/bin/{SHOW}") == "old"
+    assert judge.attempt(f"{user.top}/.venv/bin/{SHOW}", user.tree(NEW)).code
+
+
+def test_without_a_sandbox_the_key_notices_a_changed_package(user):
+    user.commit(SHOP)
+    site = venv(user)
+    user.write({site / "tool/__init__.py": ""})
+    judge = user.judge(mode="none")
+    before = judge.prepare().key
+    judge.run("python -c 'import tool'")
+    assert judge.prepare().key == before
+    judge.run("python -c 'import tool; print(1, file=open(tool.__file__, \"w\"))'")
+    assert judge.prepare().key != before
 
 
 def test_python3_alone_is_enough(user):
@@ -264,6 +287,39 @@ def test_uv_syncs_a_tree_with_a_new_dependency(user, uv, setup):
     assert judge.checkout.snapshot() == tree
     assert judge.attempt("python -c 'import six'").code
     assert "1 passed" in user.agent(setup=setup).run("pytest", user.tree(NEW))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "setup", ["python3 -m venv .venv && .venv/bin/pip install -r requirements.txt", "uv pip install coupon ."]
+)
+def test_setup_may_make_or_fill_the_environment(user, uv, setup):
+    user.commit(SHOP | {"requirements.txt": "coupon"})
+    wheel(user, 1)
+    judge = user.judge(setup=setup)
+    assert judge.run("python -m coupon") == user.agent(setup=setup).run("python -m coupon") == "1"
+    judge.attempt("python -c 'import coupon; open(coupon.__file__, \"w\")'")
+    assert judge.run("python -m coupon") == "1"
+    if setup.startswith("uv"):
+        assert judge.run(f"{SHOW}; shop", user.tree(NEW)) == "new\nnew"
+
+
+@pytest.mark.slow
+def test_a_built_extension_is_imported_beside_the_trees_code(user, uv):
+    user.link("gcc", "as", "ld")
+    source = (
+        '#include <Python.h>\nstatic PyModuleDef m = {PyModuleDef_HEAD_INIT, "fast", "%s"};\n'
+        "PyMODINIT_FUNC PyInit_fast(void) { return PyModuleDef_Init(&m); }"
+    )
+    extension = '[tool.setuptools]\next-modules = [{name = "shop.fast", sources = ["fast.c"]}]'
+    user.commit(SHOP | {"pyproject.toml": manifest("", "setuptools", extension), "fast.c": source % "one"})
+    user.sh("uv venv; uv pip install -e .")
+    show = "python -c 'import shop.fast; print(shop.AGE, shop.fast.__doc__)'"
+    assert user.judge().run(show, user.tree(NEW)) == "new one"
+    builder = user.judge(name="builder", setup="uv pip install --reinstall -e .")
+    assert builder.run(show) == "old one"
+    assert builder.run(show, user.tree({"fast.c": source % "two"})) == "old two"
+    assert not builder.prepared.doubts
 
 
 @pytest.fixture

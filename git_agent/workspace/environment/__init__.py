@@ -20,7 +20,7 @@ from git_agent.workspace.environment.node import Node
 from git_agent.workspace.environment.placed import Placed
 from git_agent.workspace.environment.project import Plan, Project, Tree, inside
 from git_agent.workspace.environment.python import Python, products
-from git_agent.workspace.sandbox import Access
+from git_agent.workspace.sandbox import Access, Sandbox
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,7 @@ class Environment:
         self._builds: dict[str, Build] = {}
         self._failures: dict[str, str] = {}
         self._stamps: dict[Path, str] = {}
+        self._deep_stamps: dict[tuple[Path, str], str] = {}
         self._placed = Placed(self._project)
         self.placed = self._placed.paths
         """The paths that may survive `Checkout.scrub`."""
@@ -131,8 +132,8 @@ class Environment:
         return Prepared(_variables(plan), self._access(plan, installing=False), key, doubts)
 
     @cached_property
-    def _airtight(self) -> bool:
-        return self._project.sandbox(Access()).airtight
+    def _sandbox(self) -> Sandbox:
+        return self._project.sandbox(Access())
 
     def _users_key(self, tree: Tree) -> str:
         """A digest of what comes from the user. Plans are made again when their packages change."""
@@ -148,7 +149,13 @@ class Environment:
 
     def _stamp(self, folder: Path) -> str:
         if folder.name in ("site-packages", "dist-packages", "node_modules"):
-            return stamp(folder, deep=not self._airtight)
+            # Any install shows at the top. Only where tests can reach the packages is more worth its time.
+            shallow = stamp(folder, deep=False)
+            if self._sandbox.airtight:
+                return shallow
+            if not (self._sandbox.stops_writes and (folder, shallow) in self._deep_stamps):
+                self._deep_stamps[folder, shallow] = stamp(folder)
+            return self._deep_stamps[folder, shallow]
         # The source of another project, installed editable, changes with no install.
         modules = [e for e in entries(folder) if e.name.endswith(".py") or Path(e, "__init__.py").exists()]
         return digest(*(stamp(Path(module)) for module in modules))
@@ -157,7 +164,7 @@ class Environment:
         """What `setup` and the installers make of this tree; None if only installers ran, and failed."""
         labels = label[:20], digest(label, tree.id)[:20]
         for build in filter(None, (builds.find(self._project, label) for label in labels)):
-            if self._airtight or build.is_intact():
+            if self._sandbox.stops_writes or build.is_intact():
                 return self._builds.setdefault(build.record.stamp, build)
         if label in self._failures and not self._setup:
             return None
@@ -200,7 +207,9 @@ class Environment:
         outside = tuple(file for file in plan.files if inside(file, self._project.path) is None)
         if installing:
             return Access(writable=(*plan.caches, *outside), readonly=tuple(plan.borrowed))
-        return Access(writable=tuple(plan.caches), readonly=(*plan.borrowed, *outside))
+        return Access(
+            writable=tuple(plan.caches), readonly=(*plan.borrowed, *outside), hidden=tuple(plan.hidden)
+        )
 
 
 def _is_as_supplied(path: Path, plan: Plan) -> bool:

@@ -20,27 +20,11 @@ from git_agent.workspace.sandbox import Access, Sandbox
 OUTSIDE = ".git"
 """Where `Project.built` keeps what lay outside the checkout. No tree can hold this name."""
 _DEPENDENCY_FILES = (
-    *(
-        "pyproject.toml",
-        "setup.py",
-        "setup.cfg",
-        "uv.lock",
-        "poetry.lock",
-        "pdm.lock",
-        "Pipfile",
-        "Pipfile.lock",
-    ),
-    *("environment.yml", "package.json", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "bun.lock"),
-    *("bun.lockb", "pnpm-lock.yaml", "pnpm-workspace.yaml", "Cargo.toml", "Cargo.lock", "go.mod", "go.sum"),
-    *(
-        "Gemfile",
-        "Gemfile.lock",
-        "composer.json",
-        "composer.lock",
-        "pom.xml",
-        "build.gradle",
-        "build.gradle.kts",
-    ),
+    *("pyproject.toml", "setup.py", "setup.cfg", "uv.lock", "poetry.lock", "pdm.lock", "environment.yml"),
+    *("Pipfile", "Pipfile.lock", "package.json", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock"),
+    *("bun.lock", "bun.lockb", "pnpm-lock.yaml", "pnpm-workspace.yaml", "Cargo.toml", "Cargo.lock"),
+    *("go.mod", "go.sum", "Gemfile", "Gemfile.lock", "composer.json", "composer.lock"),
+    *("pom.xml", "build.gradle", "build.gradle.kts"),
 )
 _REQUIREMENTS = re.compile(r"(requirements/?|constraints)[^/]*\.txt$")
 _NATIVE = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".pyx", ".pxd", ".pxi", ".rs", ".f", ".f90", ".cu")
@@ -177,6 +161,8 @@ class Plan:
     """Folders that even the judge's tests may write."""
     borrowed: list[Path] = field(default_factory=list)
     """The installed packages that `files` lead to."""
+    hidden: list[Path] = field(default_factory=list)
+    """The user's copy of code that the judge's tests must take from the tree."""
     facts: list[object] = field(default_factory=list)
     """What else decides test results."""
     doubts: list[Finding] = field(default_factory=list)
@@ -192,7 +178,7 @@ class Plan:
         for plan in plans:
             whole.files |= plan.files
             whole.env |= plan.env
-            for listed in ("programs", "caches", "borrowed", "facts", "doubts", "installs"):
+            for listed in ("programs", "caches", "borrowed", "hidden", "facts", "doubts", "installs"):
                 getattr(whole, listed).extend(getattr(plan, listed))
         return whole
 

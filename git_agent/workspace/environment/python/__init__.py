@@ -9,7 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from git_agent.config import cache_home
-from git_agent.workspace.environment.layout import Layout, text
+from git_agent.workspace.environment.layout import Layout, names, text
 from git_agent.workspace.environment.project import OUTSIDE, Plan, Project, Tree, inside, join, parent
 from git_agent.workspace.environment.python import products
 from git_agent.workspace.environment.python.interpreter import Interpreter, inspect
@@ -108,6 +108,7 @@ class Python:
         overlays = {overlay.path: overlay for group in groups for overlay in group}
         plan = Plan.of(overlay.plan(tree) for overlay in overlays.values())
         plan.files |= self._products
+        plan.hidden = self._users_packages
         plan.programs = [overlay.path / "bin" for overlay in self._general]
         plan.env["UV_PROJECT_ENVIRONMENT"] = ".venv"
         if any(path.name == ".venv" for path in overlays):
@@ -125,6 +126,18 @@ class Python:
     @cached_property
     def _products(self) -> dict[Path, Layout]:
         return products.find(self.project, self.base, self._folders)
+
+    @cached_property
+    def _users_packages(self) -> list[Path]:
+        """Hidden, so that an interpreter with no overlay fails to import them and does not test old code."""
+        roots = [root for folder in self._folders for root in (folder, join(folder, "src"))]
+        found = [
+            join(root, name)
+            for root in roots
+            for name in names(f"{self.project.top}/{root}")
+            if self.base.has(join(root, name, "__init__.py"))
+        ]
+        return [self.project.top / path for path in found if not (self.project.top / path).is_symlink()]
 
     def _launchers(self) -> dict[str, Layout]:
         """Scripts for where no one overlay serves all: each folder has its own, or pytest lies in another."""
