@@ -1,6 +1,8 @@
 """The repository's policy and the user's settings."""
 
 import os
+import re
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,7 +12,7 @@ POLICY_FILE = ".git-agent/config.yaml"
 SIGNERS_FILE = ".git-agent/allowed_signers"
 
 PathClass = Literal["tests", "test-config", "spec", "handoff", "memory", "policy", "source"]
-Seconds = Annotated[float, Meta(gt=0)]
+Seconds = Annotated[float, Meta(gt=0, le=7 * 24 * 3600)]
 Name = Annotated[str, Meta(min_length=1)]
 
 
@@ -29,6 +31,46 @@ class Command(Settings, frozen=True):
     """The JUnit XML files that it writes: a path or glob from `dir`."""
 
 
+class CommandRules(Settings, frozen=True):
+    """Patterns for whole shell commands, in which `*` stands for anything."""
+
+    deny: list[Name] = []
+    ask: list[Name] = []
+    allow: list[Name] = []
+
+    def decide(self, command: str, *, gated: bool) -> Literal["deny", "ask", "allow"]:
+        """A command is held to the strictest rule that matches it or any part of it."""
+        parts = [part.strip() for part in re.split(r"[;&|\n()`]", command) if part.strip()]
+
+        def matches(patterns: list[str], text: str) -> bool:
+            return any(
+                fnmatchcase(text, pattern) or fnmatchcase(text, f"{pattern} *") for pattern in patterns
+            )
+
+        if any(matches(self.deny, text) for text in (command, *parts)):
+            return "deny"
+        if any(matches(self.ask, text) for text in (command, *parts)):
+            return "ask"
+        allowed = command in self.allow or all(matches(self.allow, part) for part in parts)
+        return "ask" if gated and not allowed else "allow"
+
+
+class VerifyRules(Settings, frozen=True):
+    """What `verify BASE..HEAD` asks of a range."""
+
+    require: Literal["reviewable", "ready"] = "reviewable"
+    exempt: list[Name] = []
+    """People, as `allowed_signers` names them, whose signed commits need no evidence."""
+
+
+class Budget(Settings, frozen=True):
+    """A run pauses when it has used this much."""
+
+    cost_usd: Annotated[float, Meta(gt=0)] | None = None
+    tokens: Annotated[int, Meta(gt=0)] | None = None
+    minutes: Annotated[float, Meta(gt=0)] | None = None
+
+
 class Policy(Settings, frozen=True):
     """`.git-agent/config.yaml`. A run pins the one that it started with."""
 
@@ -38,6 +80,11 @@ class Policy(Settings, frozen=True):
     """A shell command that prepares a fresh checkout."""
     paths: dict[PathClass, list[str]] = {}
     held_out: list[str] = []
+    sensitive: list[str] = []
+    """Patterns for more risky areas, or with `!` for fewer."""
+    shell: CommandRules = CommandRules()
+    budget: Budget = Budget()
+    verify: VerifyRules = VerifyRules()
     providers: dict[str, str] = {}
     """A provider, as NAME[:MODEL], for each role named."""
     independence: Literal["provider", "model", "conversation"] = "provider"
@@ -57,6 +104,8 @@ class ProviderSettings(Settings, frozen=True):
     env: dict[str, str] = {}
     script: str = ""
     """The YAML file that a `mock` plays."""
+    fallback: str = ""
+    """The provider, as NAME[:MODEL], that takes over when this one cannot answer."""
 
 
 class SandboxSettings(Settings, frozen=True):
@@ -81,6 +130,9 @@ class UserSettings(Settings, frozen=True):
     provider: str = ""
     """The provider, as NAME[:MODEL], for roles that are given none."""
     sandbox: SandboxSettings = SandboxSettings()
+    budget: Budget = Budget()
+    signing_key: str = ""
+    """An ed25519 SSH key to sign with: a private key, or the public half of one in ssh-agent."""
 
 
 def _xdg(variable: str, default: str) -> Path:

@@ -74,7 +74,7 @@ def _entry(name: str, settings: UserSettings) -> ProviderSettings:
     if kind is None:
         raise UserError(f"{where} has the unknown kind '{entry.kind}'. {suggestion(entry.kind, KINDS)}")
     for key in entry.__struct_fields__:
-        if getattr(entry, key) and key not in ("kind", *kind.keys):
+        if getattr(entry, key) and key not in ("kind", "fallback", *kind.keys):
             raise UserError(
                 f"{where} sets `{key}`, but kind '{entry.kind}' takes only: {', '.join(kind.keys)}."
             )

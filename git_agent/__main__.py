@@ -1,0 +1,3 @@
+from git_agent.cli import main
+
+main()

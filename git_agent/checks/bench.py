@@ -1,0 +1,119 @@
+"""Running a check's command on any tree, in a clean checkout, with results cached."""
+
+import os
+import tempfile
+import time
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from git_agent.checks.results import Report, Selection
+from git_agent.checks.suite import run_tests
+from git_agent.config import POLICY_FILE, Command, Policy, SandboxSettings, cache_home
+from git_agent.errors import UserError
+from git_agent.evidence.chain import canonical, digest
+from git_agent.evidence.finding import Finding
+from git_agent.store.repo import Repo
+from git_agent.workspace.checkout import Checkout
+from git_agent.workspace.environment import Environment
+from git_agent.workspace.process import end_leftovers
+from git_agent.workspace.sandbox import Access, Sandbox, choose
+
+_CACHE_FORMAT = 1
+
+
+class StoppedError(Exception):
+    """The bench was closed from another thread."""
+
+
+class Bench:
+    def __init__(
+        self, repo: Repo, folder: Path, base: str, policy: Policy, settings: SandboxSettings
+    ) -> None:
+        self.repo, self.policy, self._folder, self._base, self._settings = (
+            repo,
+            policy,
+            folder,
+            base,
+            settings,
+        )
+        self.base_tree = repo.tree_of(base)
+        self.isolation = choose(settings).name
+        self.doubts: dict[str, list[Finding]] = {}
+        """For each tree, why its environment may not be the right one."""
+        self.running_since: float | None = None
+        self._checkout = Checkout(repo, folder / repo.top.name, folder / ".state")
+        self._holds = ""
+        self._closed = False
+
+    @cached_property
+    def _environment(self) -> Environment:
+        setup, timeout = self.policy.setup, self.policy.check_timeout
+        return Environment(self._checkout, self.base_tree, setup, self._settings, timeout, judge=True)
+
+    def run(
+        self, tree: str, command: Command, only: Selection | None = None, *, cached: bool = False
+    ) -> Report:
+        for text in filter(None, (self.policy.setup, command.run)):
+            if self.policy.shell.decide(text, gated=False) == "deny":
+                raise UserError(
+                    f"`shell.deny` in {POLICY_FILE} forbids `{text}`. Change the rule or the command."
+                )
+        self._lay(tree)
+        prepared = self._environment.prepare(tree)
+        self.doubts[tree] = prepared.doubts
+        entry = cache_home() / "results" / digest(canonical([_CACHE_FORMAT, tree, command, prepared.key]))
+        if cached and not only:
+            with suppress(OSError, msgspec.DecodeError):
+                return msgspec.json.decode(entry.read_bytes(), type=Report)
+        writable = (self._checkout.path, self._checkout.git_dir)
+        access = (
+            Access(writable, (self.repo.common, self.repo.top, self.repo.objects.folder)) | prepared.access
+        )
+        # Changed code must not be able to poison the caches that the base's runs read.
+        scratch = self._folder / (".base" if tree == self.base_tree else ".changed")
+        sandbox = Sandbox(self._settings, scratch, access)
+        self._stop_if_closed()
+        self._holds, self.running_since = "", self.running_since or time.monotonic()
+        timeout = self.policy.check_timeout
+        report = run_tests(
+            sandbox, self._checkout.path, command, env=prepared.env, timeout=timeout, only=only
+        )
+        self._stop_if_closed()
+        # A failure can come from the machine, so only the base, which is rerun when it matters, keeps one.
+        if not only and (report.complete or not report.runner) and not report.timed_out:
+            if not report.exit_code or (
+                tree == self.base_tree and any(c.outcome == "passed" for c in report.cases)
+            ):
+                _save(entry, report)
+        return report
+
+    def _lay(self, tree: str) -> None:
+        self._stop_if_closed()
+        if self._holds != tree:
+            self._checkout.scrub(tree, self._environment.placed)
+            head = (
+                self._base if tree == self.base_tree else self.repo.commit(tree, [self._base], "The change")
+            )
+            self._checkout.lend(head)
+            self._holds = tree
+
+    def _stop_if_closed(self) -> None:
+        if self._closed:
+            raise StoppedError
+
+    def close(self) -> None:
+        self._closed = True
+        end_leftovers(self._folder)
+
+
+def _save(entry: Path, report: Report) -> None:
+    from git_agent.secrets import mask
+
+    with suppress(OSError):  # a cache may always be missing
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=entry.parent, delete=False) as draft:
+            draft.write(canonical(msgspec.structs.replace(report, output=mask(report.output))))
+        os.replace(draft.name, entry)  # noqa: PTH105

@@ -1,0 +1,86 @@
+"""The trees that a change is judged on, made by mixing one side's source with the other's tests."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from git_agent import scope, syntax
+from git_agent.change import ABSENT, FILE, Change
+from git_agent.config import Policy
+from git_agent.store.objects import Entry
+from git_agent.store.repo import Repo
+
+_TESTING = {"tests", "test-config"}
+
+
+def paths_of(policy: Policy) -> scope.Paths:
+    return scope.Paths({**policy.paths, "tests": [*policy.paths.get("tests", []), *policy.held_out]})
+
+
+class Difference:
+    """A change from one tree to another, sorted into its code and its tests."""
+
+    def __init__(self, repo: Repo, paths: scope.Paths, base: str, head: str) -> None:
+        self.repo, self.paths, self.base, self.head = repo, paths, base, head
+        self.read = repo.objects.read
+        self.changes = {change.path: change for change in repo.changes(base, head)}
+        self.classes = {path: paths.classes(change, self.read) for path, change in self.changes.items()}
+        self._bodies: dict[str, tuple[dict[str, str], dict[str, str]]] = {}
+
+    def of(self, *classes: str) -> list[Change]:
+        return [change for path, change in self.changes.items() if self.classes[path].intersection(classes)]
+
+    @cached_property
+    def changes_code(self) -> bool:
+        return any(
+            scope.is_code(c.path)
+            for c in self.repo.changes(self.base, self.new_code_old_tests)
+            if self._is_source(c)
+        )
+
+    def _is_source(self, change: Change) -> bool:
+        return "source" in self.classes.get(change.path, ())
+
+    @cached_property
+    def not_additions(self) -> set[str]:
+        """The test files and configuration in which something that was there has changed."""
+        return {found.path for found in scope.violations(self.of(*_TESTING), None, self.paths, self.read)}
+
+    def bodies(self, path: str) -> tuple[dict[str, str], dict[str, str]]:
+        """A digest of each test that a changed file defines, before and after."""
+        if path not in self._bodies:
+            change = self.changes.get(path)
+            sides = (change.old(self.read), change.new(self.read)) if change else (None, None)
+            old, new = (syntax.test_bodies(path, content) if content else {} for content in sides)
+            self._bodies[path] = old, new
+        return self._bodies[path]
+
+    @cached_property
+    def old_code_new_tests(self) -> str:
+        return self._mix(self.base, list(self.changes.values()))
+
+    @cached_property
+    def new_code_old_tests(self) -> str:
+        backwards = [
+            Change(c.path, c.new_mode, c.old_mode, c.new_id, c.old_id) for c in self.changes.values()
+        ]
+        return self._mix(self.head, backwards)
+
+    def _mix(self, tree: str, changes: list[Change]) -> str:
+        """The tree with only the test side of these changes made."""
+        edits: dict[str, Entry | None] = {}
+        for change in changes:
+            path, classes = change.path, self.classes[change.path]
+            if classes <= _TESTING:
+                edits[path] = None if change.new_mode == ABSENT else Entry(change.new_mode, change.new_id)
+            elif classes & _TESTING or path.endswith(".rs"):
+                graft = self.paths.graft if classes & _TESTING else syntax.inline_tests
+                old = change.old(self.read)
+                if (content := graft(path, old, change.new(self.read))) != old:
+                    edits[path] = None if content is None else Entry(FILE, self.repo.objects.write(content))
+        return self.repo.objects.edit_tree(tree, edits) if edits else tree
+
+    def head_with(self, files: Mapping[str, bytes]) -> str:
+        objects = self.repo.objects
+        return objects.edit_tree(
+            self.head, {p: Entry(FILE, objects.write(text)) for p, text in files.items()}
+        )

@@ -1,0 +1,44 @@
+import click
+
+from git_agent.cli import output, summary
+from git_agent.cli.progress import Terminal
+from git_agent.config import user_settings
+from git_agent.engine import home
+from git_agent.engine.check import checked
+from git_agent.store.repo import Repo
+
+
+@click.command("check")
+@click.argument("span", metavar="[BASE..HEAD]", required=False)
+@click.option("--sign", is_flag=True, help="Record the result as signed evidence.")
+@click.option("--sarif", "as_sarif", is_flag=True, help="Print the findings as SARIF.")
+@click.option("--markdown", "as_markdown", is_flag=True, help="Print a report for a pull request.")
+@output.json_option
+def command(span: str | None, sign: bool, as_sarif: bool, as_markdown: bool, as_json: bool) -> int:
+    """Judge any change by running its tests. Needs no agent or set-up.
+
+    By default it takes this branch, with uncommitted changes, against the branch that it came from.
+
+    \b
+    git agent check
+    git agent check main..feature --sarif
+    """
+    if as_sarif + as_markdown + as_json > 1:
+        raise click.UsageError("Choose one of --json, --sarif and --markdown.")
+    here = home.locate()
+    repo = Repo.discover(home.worktree_folder(here.repo, here.run)) if here.run else here.repo
+    with Terminal() as progress, checked(repo, span, user_settings(), progress, sign=sign) as run:
+        if as_sarif:
+            from git_agent.audit.sarif import sarif
+
+            output.json(sarif(run))
+        elif as_markdown:
+            from git_agent.audit.report import markdown
+
+            output.line(markdown(run))
+        else:
+            output.aside(
+                f"Judged {run.start.base[:12]}..{run.state.now.head[:12]}" + f", recorded as {run.id}" * sign
+            )
+            summary.show(run, as_json)
+        return summary.exit_status(run)

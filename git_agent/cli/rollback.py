@@ -1,0 +1,27 @@
+import click
+
+from git_agent.cli import acting, output
+from git_agent.engine.driver import Driver
+from git_agent.engine.rollback import rollback
+
+
+@click.command("rollback")
+@output.run_argument
+@click.option(
+    "--to", required=True, metavar="ROLE|STEP", help="Go to just before this step, or this role's latest."
+)
+@output.json_option
+def command(name: str | None, to: str, as_json: bool) -> int:
+    """Return a run's code, position and verdict to before a stage.
+
+    Nothing is deleted: to undo a rollback, give its own id to --to. A merged run gets a revert commit.
+
+    \b
+    git agent rollback --to developer
+    """
+
+    def go_back(driver: Driver) -> None:
+        undo = rollback(driver, to)
+        output.aside(f"Rolled back. To undo this: git agent rollback {driver.run.id} --to {undo}")
+
+    return acting.act(name, as_json, go_back)

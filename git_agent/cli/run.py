@@ -1,0 +1,81 @@
+import subprocess
+import sys
+import time
+from typing import get_args
+
+import click
+
+from git_agent.cli import acting, output, summary
+from git_agent.cli.progress import Terminal
+from git_agent.config import user_settings
+from git_agent.engine import folders, start, steer
+from git_agent.engine.run import Run
+from git_agent.evidence.events import GateKind
+
+
+@click.command("run")
+@click.argument("task")
+@click.option("-w", "--workflow", metavar="NAME|FILE", help="The workflow to follow.")
+@acting.provider_option
+@click.option(
+    "--gate",
+    "gates",
+    multiple=True,
+    type=click.Choice(get_args(GateKind)),
+    help="Also wait for approval here.",
+)
+@acting.allow_option
+@acting.steps_option
+@click.option("--base", metavar="REV", help="Start from this commit or branch, not from HEAD.")
+@click.option("--background", is_flag=True, help="Return at once, and leave the run going.")
+@output.json_option
+def command(
+    task: str,
+    workflow: str | None,
+    providers: tuple[str, ...],
+    gates: tuple[GateKind, ...],
+    allow: tuple[str, ...],
+    steps: int | None,
+    base: str | None,
+    background: bool,
+    as_json: bool,
+) -> int:
+    """Have agents do a task in a worktree of their own.
+
+    It goes on until the run ends or needs you. A TASK of - is read from stdin.
+
+    \b
+    git agent run "total() ignores its discount"
+    git agent run --provider developer=codex --provider reviewer=claude - < task.md
+    """
+    settings, options = user_settings(), start.Options(workflow, providers, gates, allow, base)
+    with folders.for_new_run() as repo, Terminal() as progress:
+        plan = start.plan(repo, acting.text_from(task), options, settings)
+        for notice in plan.notices:
+            progress.notice(notice)
+        run = steer.begin(repo, plan, settings, progress, 0 if background else steps)
+    if background:
+        summary.show(_detach(run, steps), as_json)
+        return 0
+    return acting.conclude(run, as_json)
+
+
+def _detach(run: Run, steps: int | None) -> Run:
+    """Hand the run to a process of its own, and return once that has taken it."""
+    # -P keeps the user's folder off the import path.
+    argv = [
+        sys.executable,
+        "-P",
+        "-m",
+        "git_agent",
+        "continue",
+        run.id,
+        *([] if steps is None else [f"--steps={steps}"]),
+    ]
+    with (run.folder / "background.log").open("w") as log:
+        child = subprocess.Popen(
+            argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+        )
+    while child.poll() is None and not run.is_running:
+        time.sleep(0.02)
+    return Run(run.repo, run.id)

@@ -1,0 +1,46 @@
+import click
+
+from git_agent.audit import view
+from git_agent.cli import output, summary
+from git_agent.cli.progress import step_line
+from git_agent.engine import home, runs
+from git_agent.engine.run import Run
+from git_agent.evidence.events import Step
+
+
+@click.command("show")
+@click.argument("name", metavar="[RUN|STEP]", required=False)
+@output.json_option
+def command(name: str | None, as_json: bool) -> None:
+    """Show a run, or a step with its prompt, reply, diff and usage."""
+    here = home.locate()
+    if name and not runs.matching(here.repo, name.removeprefix("agent/")):
+        run, seq = runs.find_step(here, name)
+        step = run.state.events[seq]
+        assert isinstance(step, Step)
+        _show_step(run, step, as_json)
+        return
+    run = runs.load(here, name)
+    for step in [] if as_json else run.state.now.accepted():
+        output.line(*step_line(step))
+    summary.show(run, as_json)
+
+
+def _show_step(run: Run, step: Step, as_json: bool) -> None:
+    texts = {name: run.private.text(getattr(step, name)) for name in ("prompt", "reply")}
+    # A discarded attempt's files are private, so another clone may lack them.
+    patch = run.repo.diff(step.before, step.tree) if run.repo.objects.find(step.tree) is not None else b""
+    if as_json:
+        offences = list(map(view.finding_json, step.offences))
+        diff = patch.decode(errors="replace")
+        output.json({**view.step_json(step), "run": run.id, **texts, "diff": diff, "offences": offences})
+        return
+    output.line(*step_line(step))
+    texts |= {
+        "refused": "\n".join(offence.message for offence in step.offences),
+        "cost": view.cost(step.usage),
+    }
+    for title, text in {"report": str(step.output.get("report", "")) * (not step.seat), **texts}.items():
+        if text:
+            output.line(output.style(f"\n{title.capitalize()}", bold=True), f"\n{text}")
+    output.patch(patch)

@@ -1,0 +1,25 @@
+import time
+
+import click
+
+from git_agent.cli import output, summary
+from git_agent.engine import home, runs
+from git_agent.engine.run import is_driven
+
+
+@click.command("wait")
+@output.run_argument
+@output.json_option
+def command(name: str | None, as_json: bool) -> int:
+    """Wait until a run ends or needs you, and exit as `run` would."""
+    here = home.locate()
+    id = runs.resolve(here, name)
+    while is_driven(here.repo, id):
+        time.sleep(0.05)
+    run = runs.load(here, id)
+    # A background run that could not go on has said why only here.
+    if run.state.name == "paused" and (log := run.folder / "background.log").exists():
+        _, failed, why = log.read_text(errors="replace").partition("error: ")
+        if failed:
+            output.aside(f"The background run ended early: {why}")
+    return summary.conclude(run, as_json)

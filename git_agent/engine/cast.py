@@ -1,0 +1,61 @@
+"""Choosing who takes each role."""
+
+from collections.abc import Sequence
+
+from git_agent.config import Policy, UserSettings, config_home
+from git_agent.errors import UserError, suggestion
+from git_agent.evidence.events import Seat
+from git_agent.providers import registry
+from git_agent.workflow.model import Workflow
+
+EVERY_ROLE = ""
+
+
+def chosen(workflow: Workflow, options: Sequence[str]) -> dict[str, str]:
+    """NAME[:MODEL] for each role, from options of the form [ROLE=]NAME[:MODEL]."""
+    agents = [name for name, role in workflow.roles.items() if not role.check]
+    named = {role: choice for role, _, choice in (option.rpartition("=") for option in options)}
+    for role in named.keys() - {EVERY_ROLE, *agents}:
+        raise UserError(
+            f"Workflow '{workflow.name}' has no role '{role}' for an agent. {suggestion(role, agents)}"
+        )
+    if "" in named.values():
+        raise UserError("--provider needs a name, as in `--provider developer=codex`.")
+    return {name: choice for name in agents if (choice := named.get(name) or named.get(EVERY_ROLE))}
+
+
+def seat(choice: str, settings: UserSettings, model: str = "") -> Seat:
+    name, _, named_model = choice.partition(":")
+    registry.find(name, settings)
+    default = settings.providers[name].model if name in settings.providers else ""
+    return Seat(name, registry.vendor(name, settings), named_model or model or default)
+
+
+def cast(
+    workflow: Workflow, options: Sequence[str], policy: Policy, settings: UserSettings
+) -> dict[str, Seat]:
+    """The command line wins, then the policy, the workflow, and the user's default."""
+    explicit, seats = chosen(workflow, options), dict[str, Seat]()
+    # Authors first, so that their reviewers can be someone else.
+    for name, role in sorted(workflow.roles.items(), key=lambda item: bool(item[1].reviews)):
+        if role.check:
+            continue
+        choice = explicit.get(name) or policy.providers.get(name) or role.provider
+        choice = choice or _default(settings, seats.get(role.reviews))
+        fits = not role.provider or role.provider.partition(":")[0] == choice.partition(":")[0]
+        seats[name] = seat(choice, settings, role.model if fits else "")
+    return seats
+
+
+def _default(settings: UserSettings, author: Seat | None) -> str:
+    choices = [*filter(None, [settings.provider]), *registry.installed(settings)]
+    if not choices:
+        installs = " or ".join(f"`{registry.KINDS[name].install}`" for name in registry.CLIS[:2])
+        raise UserError(
+            f"No agent CLI is on PATH. Install one with {installs}, or define a provider in "
+            f"{config_home() / 'config.yaml'}. `git agent demo` and `git agent check` need none."
+        )
+    others = [
+        c for c in choices if not author or registry.vendor(c.partition(":")[0], settings) != author.vendor
+    ]
+    return (others or choices)[0]

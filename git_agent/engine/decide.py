@@ -1,0 +1,66 @@
+"""Approving and denying what waits at a gate. A decision holds only for the content that was shown."""
+
+from typing import cast, get_args
+
+from git_agent.engine.driver import Driver
+from git_agent.errors import RefusedError
+from git_agent.evidence.events import Approved, Denied, GateKind
+from git_agent.state.run import Pending
+
+SHORTEST_HASH = 8
+
+
+class StaleError(RefusedError):
+    """The content is no longer what the person saw."""
+
+
+def open_gate(driver: Driver, shown: str | None) -> Pending:
+    """The gate that a person is answering. `shown` is the hash that they saw, or its start."""
+    run = driver.run
+    if driver.edited:
+        _recheck(driver)
+        raise StaleError(
+            "The worktree was edited after this was shown, so the approval is void. "
+            "The edit is recorded as a step; look at the new content, then decide again."
+        )
+    pending = run.state.pending
+    if pending is None or pending.kind not in get_args(GateKind):
+        raise RefusedError(_why_not(driver))
+    if shown is not None and not (len(shown) >= SHORTEST_HASH and pending.hash.startswith(shown.lower())):
+        raise StaleError(
+            f"That hash is not the one of what waits now, which is {pending.hash}. Look at it again."
+        )
+    return pending
+
+
+def _recheck(driver: Driver) -> None:
+    """After a person's edit to a finished run, the checks run again and the gate opens anew."""
+    if not driver.run.state.now.todo:
+        driver.drive()
+
+
+def _why_not(driver: Driver) -> str:
+    state, id = driver.run.state, driver.run.id
+    reasons = {
+        "blocked": "is blocked, so it cannot be approved or merged. `git agent show` says why",
+        "waiting": "waits for an answer, not an approval. Give it with `git agent continue`",
+        "paused": "has not finished. Go on with `git agent continue`",
+        "done": "changed nothing, so there is nothing to merge",
+    }
+    return f"Run {id} {reasons.get(state.name, f'is already {state.name}')}."
+
+
+def approval(driver: Driver, pending: Pending, override: str = "") -> Approved:
+    return Approved(driver.run.repo.user, cast(GateKind, pending.kind), pending.hash, override)
+
+
+def deny(driver: Driver, why: str) -> None:
+    """With a reason, the work goes back. Without one, the run ends."""
+    if driver.edited:
+        _recheck(driver)
+    run, pending = driver.run, driver.run.state.pending
+    if pending is None or pending.kind not in get_args(GateKind):
+        raise RefusedError(
+            f"Run {run.id} is {run.state.name} and waits at no gate. `git agent cancel` ends it."
+        )
+    run.record(Denied(run.repo.user, cast(GateKind, pending.kind), pending.hash, why))

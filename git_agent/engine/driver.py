@@ -1,0 +1,186 @@
+"""The run loop. A driver holds the run's lock, and is the only one to add to it."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+
+from msgspec.structs import replace
+
+from git_agent.config import UserSettings
+from git_agent.engine import stage
+from git_agent.engine.attempt import Attempt, attempt
+from git_agent.engine.checking import Checker
+from git_agent.engine.places import Places
+from git_agent.engine.progress import Progress
+from git_agent.engine.risk import sensitive
+from git_agent.engine.run import Run, driving, landing_file
+from git_agent.errors import RefusedError, UserError
+from git_agent.evidence.chain import new_id
+from git_agent.evidence.events import Resumed, Started, Step, Waiting
+from git_agent.state.position import Visit
+from git_agent.store.repo import Repo
+from git_agent.workflow.model import PERSON
+from git_agent.workspace.process import end_leftovers
+
+
+class Driver:
+    def __init__(self, run: Run, settings: UserSettings, progress: Progress) -> None:
+        self.run, self.settings, self.progress = run, settings, progress
+        self.places = Places(run, settings.sandbox)
+        self.checker = Checker(run, settings.sandbox, progress)
+        self.edited = False
+        """A person's edits were found when the driver took over."""
+
+    def drive(self, most_steps: int | None = None) -> None:
+        """Go on until the run ends, needs a person, or has taken that many steps."""
+        state = self.run.state
+        limit = None if most_steps is None else len(state.now.steps) + most_steps
+        if state.name == "paused" and most_steps != 0 and (doubt := self.warm_up()):
+            self.run.record(Waiting("suspend", doubt))
+        while state.name == "paused" and most_steps != 0:
+            if not state.now.todo:
+                self._check_all()
+            elif limit is None or len(state.now.steps) < limit:
+                self._round()
+            else:
+                break
+        self.run.record()
+
+    def warm_up(self) -> str:
+        """Start the base's tests, to run while the first agent does. Says why not to go on, if so."""
+        state = self.run.state
+        if self.checker.is_gated or all(r.writes == [] for r in self.run.start.workflow.roles.values()):
+            return ""
+        is_new = not any(isinstance(event, Step | Resumed) for event in state.events)
+        return self.checker.examiner.warm_up(insist=is_new)
+
+    def _round(self) -> None:
+        run, now = self.run, self.run.state.now
+        roles = run.start.workflow.roles
+        # A patch that waits at a gate cannot be merged with another's, so such roles take turns.
+        takes_turns = any(now.is_gated("write", v.role) and not roles[v.role].read_only for v in now.todo)
+        visits = now.todo[:1] if takes_turns or roles[now.todo[0].role].check else now.todo[:]
+        visits = [
+            visit for visit in visits if bool(roles[visit.role].check) == bool(roles[visits[0].role].check)
+        ]
+        for visit in visits:
+            check = roles[visit.role].check
+            if question := self.checker.gate([check] if check else [], visit.role):
+                run.record(question)
+                return
+        seats = [f"{v.role} ({now.cast[v.role].provider})" if v.role in now.cast else v.role for v in visits]
+        self.progress.begin(", ".join(seats))
+        if roles[visits[0].role].check:
+            self._finish(stage.with_question(run, self.checker.step(visits[0])))
+            return
+        for made in self._attempts(visits):
+            self._finish(stage.settle(run, self.checker, made))
+
+    def _attempts(self, visits: list[Visit]) -> list[Attempt]:
+        def one(visit: Visit, copy: int | None) -> Attempt:
+            return attempt(self.run, self.places, self.settings, visit, copy, self.progress.note)
+
+        if len(visits) == 1:
+            return [one(visits[0], 0 if self.run.start.workflow.roles[visits[0].role].read_only else None)]
+        for number in range(len(visits)):
+            self.places.copy(number)
+        with ThreadPoolExecutor(len(visits)) as pool:
+            futures = [pool.submit(one, visit, number) for number, visit in enumerate(visits)]
+            try:
+                return [future.result() for future in futures]
+            finally:
+                while not all(future.done() for future in futures):
+                    end_leftovers(self.run.folder / "copies")
+
+    def _finish(self, event: Step | Waiting) -> None:
+        self.run.record(event)
+        self.progress.finish(event if isinstance(event, Step) else None)
+
+    def _check_all(self) -> None:
+        """Any run that changed files is checked before its verdict, whatever its workflow."""
+        state = self.run.state
+        if question := self.checker.gate(state.unchecked()):
+            self.run.record(question)
+            return
+        self.progress.begin("final checks")
+        for name in state.unchecked():
+            self.checker.facts(name, state.now.tree, thorough=True)
+        self.run.record()
+        self.progress.finish(None)
+
+    def take_over(self) -> None:
+        """Finish what a crash left, or record what a person has done in the worktree since."""
+        run, now, repo = self.run, self.run.state.now, self.run.repo
+        end_leftovers(run.folder)
+        interrupted, tip = self.places.was_interrupted(), run.branch_tip or now.head
+        tree = repo.tree_of(tip) if tip != now.accepted_code()[0] else now.tree
+        if self.places.worktree.checkout.exists():
+            with suppress(*[UserError] * interrupted):
+                found = self.places.worktree.snapshot()
+                tree = found if found != now.tree else tree
+        if tree != now.tree or tip != now.accepted_code()[0]:
+            run.private.keep(repo.commit(tree, [tip], "What the worktree held"))
+        if tree != now.tree and not (interrupted or now.merged or now.cancelled):
+            self._record_edit(tree, tip if repo.is_ancestor(now.head, tip) else now.head)
+        run.record()
+        landing_file(repo, run.id).unlink(missing_ok=True)
+        self.places.claim()
+
+    def _record_edit(self, tree: str, parent: str) -> None:
+        run = self.run
+        changed = [change.path for change in run.repo.changes(run.state.now.tree, tree)]
+        step = Step(new_id(), PERSON, "edited", run.state.now.tree, tree, changed=changed)
+        step = replace(step, sensitive=sensitive(changed, run.start.policy))
+        self._finish(replace(step, commit=stage.commit_step(run, step, parent)))
+        self.edited = True
+
+    def leave(self) -> None:
+        """Give the worktree back to the person, or remove it if the run has ended."""
+        state = self.run.state
+        if state.now.merged or state.now.cancelled:
+            self.places.remove()
+            return
+        self.places.hand_back()
+        if state.finished:
+            self.places.tidy()
+
+
+@contextmanager
+def opened(repo: Repo, id: str, settings: UserSettings, progress: Progress) -> Iterator[Driver]:
+    with driving(repo, id):
+        driver = Driver(Run(repo, id), settings, progress)
+        if driver.run.start.is_check:
+            raise RefusedError(f"{id} is the record of a `check`, which has no stages to steer. Name a run.")
+        driver.take_over()
+        with _leaving(driver):
+            yield driver
+
+
+@contextmanager
+def created(repo: Repo, start: Started, settings: UserSettings, progress: Progress) -> Iterator[Driver]:
+    """A driver for a new run. Until that records something, a failure leaves nothing behind."""
+    with (
+        driving(repo, start.run),
+        _leaving(driver := Driver(Run(repo, start.run, start), settings, progress)),
+    ):
+        yield driver
+
+
+@contextmanager
+def _leaving(driver: Driver) -> Iterator[None]:
+    try:
+        try:
+            yield
+        finally:
+            driver.checker.close()
+    except BaseException:
+        # What is in memory may be ahead of what was stored, so start again from the journal.
+        with suppress(UserError, OSError):
+            end_leftovers(driver.run.folder)
+            if not driver.run.journal.tip:
+                driver.places.remove()
+            again = Driver(Run(driver.run.repo, driver.run.id), driver.settings, Progress())
+            again.take_over()
+            again.leave()
+        raise
+    driver.leave()

@@ -1,0 +1,90 @@
+"""Merging a finished run into its target."""
+
+from git_agent.engine import decide, landing
+from git_agent.engine.driver import Driver
+from git_agent.engine.landing import Target
+from git_agent.engine.run import Run, lock_file
+from git_agent.errors import RefusedError
+from git_agent.evidence.events import Checked, Merged
+from git_agent.judge import tests
+from git_agent.secrets import mask
+from git_agent.state.run import Pending
+from git_agent.text import one_line, some
+from git_agent.workspace import lock
+
+
+def merge(driver: Driver, pending: Pending, *, squash: bool = False, override: str = "") -> None:
+    run, repo, now = driver.run, driver.run.repo, driver.run.state.now
+    if pending.kind != "merge":
+        raise RefusedError(
+            f"Run {run.id} has not finished: it waits at a {pending.kind} gate. Approve that first."
+        )
+    if run.state.verdict == "risky" and not override.strip():
+        raise RefusedError('The verdict is risky. To merge all the same: `git agent merge --override "WHY"`.')
+    with lock.held(lock_file(repo, "merge"), wait=True):
+        onto = landing.target(repo, run.start.target)
+        tree = _merged_tree(run, onto, squash=squash)
+        checks = _check(driver, onto, tree) if tree != now.tree else []
+        commit = _commit(run, onto, tree, squash=squash, override=override)
+        merged = Merged(commit, tree, onto.commit, onto.ref, squash, checks)
+        landing.land(run, onto, commit, decide.approval(driver, pending, override), merged)
+
+
+def _merged_tree(run: Run, onto: Target, *, squash: bool) -> str:
+    repo, start, ours = run.repo, run.start, run.repo.tree_of(onto.commit)
+    base = start.base_tree
+    if not squash and not repo.is_ancestor(start.base, onto.commit):
+        if not repo.is_ancestor(onto.commit, start.base):
+            raise RefusedError(
+                f"'{onto.name}' no longer holds {start.base[:12]}, where this run began, so a merge would bring "
+                "in commits that you were not shown. `git agent merge --squash` takes only the run's change."
+            )
+        base = ours
+    # With the run's own base, this is right even after an earlier merge of the run was reverted.
+    tree, conflicts = repo.merge_trees(base, ours, run.state.now.tree)
+    if conflicts:
+        raise RefusedError(
+            f"The change conflicts with '{onto.name}' in {some(conflicts)}, so nothing was changed. "
+            f"Make those lines agree in {run.worktree}, or start a new run."
+        )
+    if tree == ours:
+        raise RefusedError(f"'{onto.name}' already has this change. End the run with `git agent cancel`.")
+    return tree
+
+
+def _check(driver: Driver, onto: Target, tree: str) -> list[Checked]:
+    """The target has moved, so the merged tree is one that no test has seen."""
+    from git_agent.checks.bench import Bench
+    from git_agent.checks.examine import Examiner
+
+    run = driver.run
+    driver.progress.begin(f"checking the merge with '{onto.name}', which has moved")
+    examiner = Examiner(
+        Bench(run.repo, run.folder / "merge", onto.commit, run.start.policy, driver.settings.sandbox)
+    )
+    try:
+        checks = [examiner.examine(name, tree)[0] for name in run.state.final_checks()]
+    finally:
+        examiner.close()
+        driver.progress.finish(None)
+    if failures := [f.message for checked in checks for f in tests.failures(checked, run.state.may_edit())]:
+        raise RefusedError(
+            f"Merged with '{onto.name}', the change fails, so nothing was changed: {some(failures, 3)}"
+        )
+    return checks
+
+
+def _commit(run: Run, onto: Target, tree: str, *, squash: bool, override: str) -> str:
+    repo, head = run.repo, run.state.now.head
+    if not squash and repo.config.get("merge.ff") == "only":
+        if not repo.is_ancestor(onto.commit, head):
+            raise RefusedError(
+                f"'{onto.name}' has moved and your `merge.ff` is 'only'. Use `git agent merge --squash`."
+            )
+        return head
+    task = mask(run.start.task.partition("\n")[0])
+    subject = one_line(task if squash else f"Merge agent/{run.id}: {task}", 100)
+    trailers = {"Run": run.id, "Verdict": str(run.state.verdict), "Override": override}
+    lines = [f"Agent-{key}: {one_line(value, 500)}" for key, value in trailers.items() if value]
+    parents = [onto.commit] if squash else [onto.commit, head]
+    return landing.commit(repo, tree, parents, "\n".join([subject, "", *lines, ""]))

@@ -1,0 +1,89 @@
+"""Listing runs, and finding the run or step that a name means."""
+
+import msgspec
+
+from git_agent.engine.home import Home
+from git_agent.engine.run import Run, is_driven
+from git_agent.errors import UserError
+from git_agent.evidence.events import Step
+from git_agent.evidence.journal import RUNS
+from git_agent.state.summary import Summary, summarize
+from git_agent.store.repo import Repo
+from git_agent.text import one_line, some
+
+
+def summaries(repo: Repo) -> list[Summary]:
+    """Every run, the latest first."""
+    listing = repo.git.raw("for-each-ref", "--format=%(refname:lstrip=3)%00%(contents:body)%00", RUNS)
+    fields = listing.split(b"\0")
+    landing = {path.stem for path in (repo.common / "agent").glob("*.landing")}
+    found = []
+    for name, body in zip(fields[:-1:2], fields[1::2], strict=True):
+        run = name.strip().decode(errors="replace")
+        try:
+            summary = msgspec.json.decode(body, type=Summary)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            summary = _derived(repo, run)
+        summary = _derived(repo, run) if run in landing or summary.id != run else summary
+        if summary.state == "paused" and is_driven(repo, run):
+            summary.state = "running"
+        found.append(summary)
+    return sorted(found, key=lambda summary: summary.started, reverse=True)
+
+
+def _derived(repo: Repo, id: str) -> Summary:
+    try:
+        run = Run(repo, id)
+    except UserError as error:
+        return Summary(id, "", "blocked", None, one_line(str(error)), 0)
+    return summarize(run.state, run.nodes[0].time)
+
+
+def _normal(name: str) -> str:
+    """Crockford's Base32 has no case, and reads these letters as digits."""
+    return name.upper().translate(str.maketrans("OIL", "011"))
+
+
+def matching(repo: Repo, name: str) -> list[str]:
+    is_id = name.isascii() and name.isalnum()
+    return [ref.removeprefix(RUNS) for ref in repo.refs(f"{RUNS}{_normal(name)}*")] if is_id else []
+
+
+def resolve(home: Home, name: str | None) -> str:
+    """The id that a name or prefix means. No name means this worktree's run, or the latest."""
+    if name is None:
+        if found := home.run or next((summary.id for summary in summaries(home.repo)), ""):
+            return found
+        raise UserError('There are no runs here yet. Start one with `git agent run "TASK"`.')
+    ids = matching(home.repo, name.removeprefix("agent/"))
+    if len(ids) > 1:
+        raise UserError(f"'{name}' matches several runs: {some(ids)}. Type more of the id.")
+    if not ids:
+        raise UserError(f"There is no run '{name}' here. `git agent list` shows the runs.")
+    return ids[0]
+
+
+def load(home: Home, name: str | None) -> Run:
+    return Run(home.repo, resolve(home, name))
+
+
+def has_prefix(id: str, name: str) -> bool:
+    return bool(name) and id.startswith(_normal(name))
+
+
+def find_step(home: Home, name: str) -> tuple[Run, int]:
+    """The run that made a step, and the number of its event."""
+    found: dict[str, tuple[Run, int]] = {}
+    # A fork repeats its parent's steps, and the parent is the older of the two.
+    for summary in summaries(home.repo):
+        run = Run(home.repo, summary.id) if summary.workflow else None
+        for seq, event in enumerate(run.state.events if run else ()):
+            if run and isinstance(event, Step) and has_prefix(event.id, name):
+                found[event.id] = run, seq
+        if len(found) == 1 and len(name) == len(summary.id) and run and not run.start.forked_from:
+            break
+    if len(found) > 1:
+        raise UserError(f"'{name}' matches several steps: {some(list(found))}. Type more of the id.")
+    if not found:
+        raise UserError(f"There is no run or step '{name}' here. `git agent list` and `log` show them.")
+    return found.popitem()[1]

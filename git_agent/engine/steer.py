@@ -1,0 +1,106 @@
+"""Starting, resuming, forking, stopping and cancelling runs."""
+
+import os
+import signal
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from git_agent.config import UserSettings
+from git_agent.engine import cast, home
+from git_agent.engine.driver import Driver, created
+from git_agent.engine.progress import Progress
+from git_agent.engine.run import Run, lock_file
+from git_agent.engine.start import Plan
+from git_agent.errors import RefusedError, UserError
+from git_agent.evidence.chain import digest, new_id
+from git_agent.evidence.events import Cancelled, Resumed, Step
+from git_agent.store.repo import Repo
+from git_agent.workspace import lock, sandbox
+from git_agent.workspace.process import end_leftovers
+
+_STOP_PATIENCE = 10
+
+
+def begin(repo: Repo, plan: Plan, settings: UserSettings, progress: Progress, steps: int | None) -> Run:
+    sandbox.choose(settings.sandbox)
+    briefing = plan.briefing.encode(errors="replace")
+    start = replace(plan.start, briefing=digest(briefing)) if briefing else plan.start
+    with created(repo, start, settings, progress) as driver:
+        if steps != 0:
+            driver.warm_up()
+        if briefing:
+            driver.run.private.put(briefing)
+        driver.run.record()
+        progress.notice(f"Run {start.run}, workflow '{start.workflow.name}', from {start.base[:12]}")
+        driver.places.hand_back()
+        driver.places.claim()
+        driver.drive(steps)
+    return driver.run
+
+
+def resume(driver: Driver, hint: str, allow: Sequence[str], providers: Sequence[str]) -> None:
+    """Record what a person says, and let the run go on if it was waiting for that."""
+    run, state = driver.run, driver.run.state
+    if state.name in ("merged", "cancelled"):
+        raise RefusedError(
+            f"Run {run.id} is {state.name}. Start a new one, or go back with `git agent rollback`."
+        )
+    chosen = cast.chosen(run.start.workflow, providers)
+    seats = {role: cast.seat(choice, driver.settings) for role, choice in chosen.items()}
+    waiting = state.now.waiting
+    failed_checks = state.name == "blocked" and not state.now.halted
+    if hint or allow or seats or failed_checks or (waiting and waiting.kind != "shell"):
+        run.record(Resumed(run.repo.user, hint, list(allow), seats))
+
+
+def fork(parent: Run, seq: int, providers: Sequence[str], settings: UserSettings, progress: Progress) -> Run:
+    """A new run with the parent's events up to this step."""
+    step = parent.state.events[seq]
+    assert isinstance(step, Step)
+    if step.offences:
+        raise UserError(f"Step {step.id} was discarded. Fork from the step before it.")
+    chosen = cast.chosen(parent.start.workflow, providers)
+    seats = {role: cast.seat(choice, settings) for role, choice in chosen.items()}
+    start = replace(parent.start, run=new_id(), forked_from=step.id)
+    events = [parent.state.events[number] for number in parent.state.in_force(seq)[1:]]
+    with created(parent.repo, start, settings, progress) as driver:
+        run = driver.run
+        for event in (start, *events):
+            for name in ("briefing", "prompt", "reply", "transcript", "output"):
+                key = getattr(event, name, None)
+                if isinstance(key, str) and (content := parent.private.get(key)):
+                    run.private.put(content)
+            if (
+                isinstance(event, Step)
+                and event.offences
+                and event.commit
+                and parent.repo.resolve(event.commit)
+            ):
+                run.private.keep(event.commit)
+        # The parent's conversations hold later turns, so the fork starts its own.
+        copies = [replace(event, session="") if isinstance(event, Step) else event for event in events]
+        run.record(*copies, *([Resumed(run.repo.user, cast=seats)] if seats else []))
+    return run
+
+
+def stop(repo: Repo, id: str) -> None:
+    """End the process that drives the run, and all that it started."""
+    deadline, told = time.monotonic() + _STOP_PATIENCE, 0
+    while (pid := lock.holder(lock_file(repo, id))) is not None:
+        overdue = time.monotonic() > deadline
+        if pid and (pid != told or overdue):
+            with suppress(ProcessLookupError):
+                os.kill(told := pid, signal.SIGKILL if overdue else signal.SIGTERM)
+        time.sleep(0.02)
+    end_leftovers(home.state_folder(repo, id))
+
+
+def cancel(driver: Driver) -> None:
+    run = driver.run
+    if run.state.name == "merged":
+        raise RefusedError(f"Run {run.id} is merged. `git agent rollback` reverts it.")
+    if run.state.name != "cancelled":
+        run.record(Cancelled(run.repo.user))
