@@ -70,6 +70,11 @@ class Budget(Settings, frozen=True):
     tokens: Annotated[int, Meta(gt=0)] | None = None
     minutes: Annotated[float, Meta(gt=0)] | None = None
 
+    def __or__(self, other: "Budget") -> "Budget":
+        return Budget(
+            other.cost_usd or self.cost_usd, other.tokens or self.tokens, other.minutes or self.minutes
+        )
+
 
 class Policy(Settings, frozen=True):
     """`.git-agent/config.yaml`. A run pins the one that it started with."""

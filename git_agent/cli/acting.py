@@ -4,11 +4,12 @@ import sys
 from collections.abc import Callable
 
 import click
+import msgspec
 
 from git_agent.audit import view
 from git_agent.cli import output, summary
 from git_agent.cli.progress import Terminal
-from git_agent.config import user_settings
+from git_agent.config import Budget, user_settings
 from git_agent.engine import decide, home, runs
 from git_agent.engine.driver import Driver, opened
 from git_agent.engine.run import Run
@@ -28,6 +29,22 @@ allow_option = click.option(
     help="Let writing roles change this path class or pattern too.",
 )
 steps_option = click.option("--steps", type=click.IntRange(min=0), metavar="N", help="Pause after N steps.")
+
+
+def _budget(_context: click.Context, _option: click.Parameter, limits: tuple[str, ...]) -> Budget:
+    try:
+        return msgspec.convert(dict(limit.partition("=")[::2] for limit in limits), Budget, strict=False)
+    except msgspec.ValidationError as error:
+        raise click.BadParameter("give cost_usd=N, tokens=N or minutes=N, with N above 0.") from error
+
+
+budget_option = click.option(
+    "--budget",
+    multiple=True,
+    callback=_budget,
+    metavar="KIND=N",
+    help="Wait at this cost_usd, tokens or minutes.",
+)
 
 
 def act(name: str | None, as_json: bool, action: Callable[[Driver], None]) -> int:

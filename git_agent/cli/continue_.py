@@ -1,6 +1,7 @@
 import click
 
 from git_agent.cli import acting, output
+from git_agent.config import Budget
 from git_agent.engine import steer
 from git_agent.engine.driver import Driver
 
@@ -10,6 +11,7 @@ from git_agent.engine.driver import Driver
 @click.option("-m", "--message", "hint", default="", metavar="HINT", help="Say this to the next role.")
 @acting.allow_option
 @acting.provider_option
+@acting.budget_option
 @acting.steps_option
 @output.json_option
 def command(
@@ -17,6 +19,7 @@ def command(
     hint: str,
     allow: tuple[str, ...],
     providers: tuple[str, ...],
+    budget: Budget,
     steps: int | None,
     as_json: bool,
 ) -> int:
@@ -30,7 +33,7 @@ def command(
     """
 
     def go_on(driver: Driver) -> None:
-        steer.resume(driver, acting.text_from(hint), allow, providers)
+        steer.resume(driver, acting.text_from(hint), allow, providers, budget)
         driver.drive(steps)
 
     return acting.act(name, as_json, go_on)

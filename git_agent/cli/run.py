@@ -7,7 +7,7 @@ import click
 
 from git_agent.cli import acting, output, summary
 from git_agent.cli.progress import Terminal
-from git_agent.config import user_settings
+from git_agent.config import Budget, user_settings
 from git_agent.engine import folders, start, steer
 from git_agent.engine.run import Run
 from git_agent.evidence.events import GateKind
@@ -25,6 +25,7 @@ from git_agent.evidence.events import GateKind
     help="Also wait for approval here.",
 )
 @acting.allow_option
+@acting.budget_option
 @acting.steps_option
 @click.option("--base", metavar="REV", help="Start from this commit or branch, not from HEAD.")
 @click.option("--background", is_flag=True, help="Return at once, and leave the run going.")
@@ -35,6 +36,7 @@ def command(
     providers: tuple[str, ...],
     gates: tuple[GateKind, ...],
     allow: tuple[str, ...],
+    budget: Budget,
     steps: int | None,
     base: str | None,
     background: bool,
@@ -48,7 +50,7 @@ def command(
     git agent run "total() ignores its discount"
     git agent run --provider developer=codex --provider reviewer=claude - < task.md
     """
-    settings, options = user_settings(), start.Options(workflow, providers, gates, allow, base)
+    settings, options = user_settings(), start.Options(workflow, providers, gates, allow, base, budget)
     with folders.for_new_run() as repo, Terminal() as progress:
         plan = start.plan(repo, acting.text_from(task), options, settings)
         for notice in plan.notices:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from msgspec.structs import replace
 
 from git_agent.config import UserSettings
-from git_agent.engine import stage
+from git_agent.engine import cast, stage
 from git_agent.engine.attempt import Attempt, attempt
 from git_agent.engine.checking import Checker
 from git_agent.engine.places import Places
@@ -17,6 +17,7 @@ from git_agent.engine.run import Run, driving, landing_file
 from git_agent.errors import RefusedError, UserError
 from git_agent.evidence.chain import new_id
 from git_agent.evidence.events import Resumed, Started, Step, Waiting
+from git_agent.state.budget import overspent
 from git_agent.state.position import Visit
 from git_agent.store.repo import Repo
 from git_agent.workflow.model import PERSON
@@ -28,6 +29,7 @@ class Driver:
         self.run, self.settings, self.progress = run, settings, progress
         self.places = Places(run, settings.sandbox)
         self.checker = Checker(run, settings.sandbox, progress)
+        self._failed: set[str] = set()
         self.edited = False
         """A person's edits were found when the driver took over."""
 
@@ -55,26 +57,44 @@ class Driver:
         return self.checker.examiner.warm_up(insist=is_new)
 
     def _round(self) -> None:
-        run, now = self.run, self.run.state.now
-        roles = run.start.workflow.roles
-        # A patch that waits at a gate cannot be merged with another's, so such roles take turns.
-        takes_turns = any(now.is_gated("write", v.role) and not roles[v.role].read_only for v in now.todo)
-        visits = now.todo[:1] if takes_turns or roles[now.todo[0].role].check else now.todo[:]
-        visits = [
-            visit for visit in visits if bool(roles[visit.role].check) == bool(roles[visits[0].role].check)
-        ]
-        for visit in visits:
-            check = roles[visit.role].check
-            if question := self.checker.gate([check] if check else [], visit.role):
-                run.record(question)
-                return
-        seats = [f"{v.role} ({now.cast[v.role].provider})" if v.role in now.cast else v.role for v in visits]
-        self.progress.begin(", ".join(seats))
-        if roles[visits[0].role].check:
+        run, visits = self.run, self._together()
+        roles, seats = run.start.workflow.roles, run.state.now.cast
+        check = roles[visits[0].role].check
+        questions = (self.checker.gate([check] if check else [], visit.role) for visit in visits)
+        if question := next(filter(None, questions), None):
+            run.record(question)
+        elif check:
+            self.progress.begin(visits[0].role)
             self._finish(stage.with_question(run, self.checker.step(visits[0])))
-            return
-        for made in self._attempts(visits):
-            self._finish(stage.settle(run, self.checker, made))
+        elif reason := overspent(run.state):
+            run.record(Waiting("suspend", reason))
+        else:
+            self.progress.begin(", ".join(f"{visit.role} ({seats[visit.role].provider})" for visit in visits))
+            for made in self._attempts(visits):
+                self._finish(self._with_fallback(stage.settle(run, self.checker, made)))
+
+    def _together(self) -> list[Visit]:
+        """The visits that run side by side next."""
+        now, roles = self.run.state.now, self.run.start.workflow.roles
+        agents = [visit for visit in now.todo if not roles[visit.role].check]
+        # A patch that waits at a gate cannot be merged with another's, so such roles take turns.
+        gated = any(now.is_gated("write", visit.role) and not roles[visit.role].read_only for visit in agents)
+        return now.todo[:1] if gated or roles[now.todo[0].role].check else agents
+
+    def _with_fallback(self, event: Step | Waiting) -> Step | Waiting:
+        if not (isinstance(event, Waiting) and event.kind == "provider"):
+            return event
+        failed = self.run.state.now.cast[event.role].provider
+        self._failed.add(failed)
+        choice = self.settings.providers[failed].fallback if failed in self.settings.providers else ""
+        if not choice or choice.partition(":")[0] in self._failed:
+            return event
+        try:
+            seat = cast.seat(choice, self.settings)
+        except UserError as error:
+            return replace(event, reason=f"{event.reason} Its fallback cannot take over: {error}")
+        self.progress.notice(f"'{seat.provider}' takes over '{event.role}' from '{failed}': {event.reason}")
+        return replace(event, fallback=seat)
 
     def _attempts(self, visits: list[Visit]) -> list[Attempt]:
         def one(visit: Visit, copy: int | None) -> Attempt:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from git_agent.config import POLICY_FILE, Policy, UserSettings, parse_policy
+from git_agent.config import POLICY_FILE, Budget, Policy, UserSettings, parse_policy
 from git_agent.engine.cast import cast
 from git_agent.errors import UserError
 from git_agent.evidence.chain import new_id
@@ -23,6 +23,7 @@ class Options(NamedTuple):
     gates: Sequence[GateKind] = ()
     allow: Sequence[str] = ()
     base: str | None = None
+    budget: Budget = Budget()
 
 
 class Plan(NamedTuple):
@@ -61,6 +62,7 @@ def plan(repo: Repo, task: str, options: Options, settings: UserSettings) -> Pla
         target=_target(repo, options.base),
         cast=cast(workflow, options.providers, policy, settings),
         allow=list(options.allow),
+        budget=settings.budget | policy.budget | options.budget,
         gates=sorted(set(options.gates)),
     )
     if repo.is_dirty():

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from git_agent.config import UserSettings
+from git_agent.config import Budget, UserSettings
 from git_agent.engine import cast, home
 from git_agent.engine.driver import Driver, created
 from git_agent.engine.progress import Progress
@@ -41,7 +41,7 @@ def begin(repo: Repo, plan: Plan, settings: UserSettings, progress: Progress, st
     return driver.run
 
 
-def resume(driver: Driver, hint: str, allow: Sequence[str], providers: Sequence[str]) -> None:
+def resume(driver: Driver, hint: str, allow: Sequence[str], providers: Sequence[str], budget: Budget) -> None:
     """Record what a person says, and let the run go on if it was waiting for that."""
     run, state = driver.run, driver.run.state
     if state.name in ("merged", "cancelled"):
@@ -52,8 +52,8 @@ def resume(driver: Driver, hint: str, allow: Sequence[str], providers: Sequence[
     seats = {role: cast.seat(choice, driver.settings) for role, choice in chosen.items()}
     waiting = state.now.waiting
     failed_checks = state.name == "blocked" and not state.now.halted
-    if hint or allow or seats or failed_checks or (waiting and waiting.kind != "shell"):
-        run.record(Resumed(run.repo.user, hint, list(allow), seats))
+    if hint or allow or seats or budget != Budget() or failed_checks or (waiting and waiting.kind != "shell"):
+        run.record(Resumed(run.repo.user, hint, list(allow), seats, budget))
 
 
 def fork(parent: Run, seq: int, providers: Sequence[str], settings: UserSettings, progress: Progress) -> Run:

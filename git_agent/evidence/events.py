@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from git_agent.config import Policy
+from git_agent.config import Budget, Policy
 from git_agent.evidence.facts import Fact, Suite
 from git_agent.evidence.finding import Finding
 from git_agent.evidence.usage import Usage
@@ -40,6 +40,7 @@ class Started(BaseEvent, frozen=True):
     cast: dict[str, Seat] = {}
     allow: list[str] = []
     gates: list[GateKind] = []
+    budget: Budget = Budget()
     risky: bool = False
     """The task's own words put it in a risky area."""
     selection: str = ""
@@ -111,6 +112,8 @@ class Waiting(BaseEvent, frozen=True):
     turns: int = 0
     usage: Usage = Usage()
     transcript: str = ""
+    fallback: Seat | None = None
+    """Who takes the role over, in which case nobody need wait."""
 
 
 class Resumed(BaseEvent, frozen=True):
@@ -118,6 +121,7 @@ class Resumed(BaseEvent, frozen=True):
     hint: str = ""
     allow: list[str] = []
     cast: dict[str, Seat] = {}
+    budget: Budget = Budget()
 
 
 class Approved(BaseEvent, frozen=True):

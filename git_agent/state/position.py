@@ -57,7 +57,7 @@ class OutOfTurnError(Exception):
 class Position:
     def __init__(self, start: Started) -> None:
         self.start, self.workflow = start, start.workflow
-        self.cast, self.allow = dict(start.cast), list(start.allow)
+        self.cast, self.allow, self.budget = dict(start.cast), list(start.allow), start.budget
         self.head, self.tree = start.base, start.base_tree
         self.steps: list[Step] = []
         self.latest: dict[str, Step] = {}
@@ -87,9 +87,7 @@ class Position:
             case Checked():
                 self.checks[event.check, event.tree] = event
             case Waiting():
-                self.waiting = event
-                for visit in (visit for visit in self.todo if visit.role == event.role):
-                    visit.turns += event.turns
+                self._wait(event)
             case Resumed():
                 self._resume(event)
             case Approved():
@@ -211,8 +209,17 @@ class Position:
             raise OutOfTurnError(f"the workflow has no role '{name}'")
         return self.workflow.roles[name]
 
+    def _wait(self, event: Waiting) -> None:
+        if event.fallback:
+            self.cast[event.role] = event.fallback
+        else:
+            self.waiting = event
+        for visit in (visit for visit in self.todo if visit.role == event.role):
+            visit.turns += event.turns
+
     def _resume(self, event: Resumed) -> None:
         self.cast |= event.cast
+        self.budget |= event.budget
         self.allow += event.allow
         notes = [f"A person says: {event.hint}"] if event.hint else []
         if self.halted:
