@@ -13,7 +13,7 @@ from git_agent.engine.checking import Checker
 from git_agent.engine.places import Places
 from git_agent.engine.progress import Progress
 from git_agent.engine.risk import sensitive
-from git_agent.engine.run import Run, driving, landing_file
+from git_agent.engine.run import Run, driving, lock_file
 from git_agent.errors import RefusedError, UserError
 from git_agent.evidence.chain import new_id
 from git_agent.evidence.events import Resumed, Started, Step, Waiting
@@ -132,6 +132,7 @@ class Driver:
         """Finish what a crash left, or record what a person has done in the worktree since."""
         run, now, repo = self.run, self.run.state.now, self.run.repo
         end_leftovers(run.folder)
+        run.clear_ref_locks()
         interrupted, tip = self.places.was_interrupted(), run.branch_tip or now.head
         tree = repo.tree_of(tip) if tip != now.accepted_code()[0] else now.tree
         if self.places.worktree.checkout.exists():
@@ -139,11 +140,12 @@ class Driver:
                 found = self.places.worktree.snapshot()
                 tree = found if found != now.tree else tree
         if tree != now.tree or tip != now.accepted_code()[0]:
-            run.private.keep(repo.commit(tree, [tip], "What the worktree held"))
+            run.private.keep(kept := repo.commit(tree, [tip], "What the worktree held"))
+            if interrupted and tree != now.tree:
+                self.progress.notice(f"The unfinished stage's changes are set aside as commit {kept[:12]}.")
         if tree != now.tree and not (interrupted or now.merged or now.cancelled):
             self._record_edit(tree, tip if repo.is_ancestor(now.head, tip) else now.head)
         run.record()
-        landing_file(repo, run.id).unlink(missing_ok=True)
         self.places.claim()
 
     def _record_edit(self, tree: str, parent: str) -> None:
@@ -199,6 +201,7 @@ def _leaving(driver: Driver) -> Iterator[None]:
             end_leftovers(driver.run.folder)
             if not driver.run.journal.tip:
                 driver.places.remove()
+                lock_file(driver.run.repo, driver.run.id).unlink()
             again = Driver(Run(driver.run.repo, driver.run.id), driver.settings, Progress())
             again.take_over()
             again.leave()

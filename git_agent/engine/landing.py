@@ -1,12 +1,10 @@
 """Putting a commit on the user's branch: the only place that touches their checkout."""
 
-import os
 from typing import NamedTuple
 
 from git_agent.engine import folders, home
-from git_agent.engine.run import Landing, Run, landing_file
+from git_agent.engine.run import Run
 from git_agent.errors import RefusedError
-from git_agent.evidence.chain import canonical
 from git_agent.evidence.events import Event
 from git_agent.store.git import GitError
 from git_agent.store.repo import Move, Repo
@@ -66,18 +64,13 @@ def commit(repo: Repo, tree: str, parents: list[str], message: str) -> str:
 
 def land(run: Run, onto: Target, new: str, *events: Event) -> None:
     """Move the target to the commit and record the events: both or neither, whenever we die."""
-    intent = landing_file(run.repo, run.id)
-    with intent.open("wb") as file:
-        file.write(canonical(Landing(len(run.nodes), new, onto.ref, list(events))))
-        file.flush()
-        os.fsync(file.fileno())
+    run.announce(new, onto.ref, *events)
     try:
         _advance(run, onto, new)
     except GitError as error:
         said = str(error).partition("failed: ")[2].removeprefix("error: ").removesuffix("Aborting").strip()
         raise RefusedError(f"Nothing was changed, because '{onto.name}' cannot be updated. {said}") from error
     run.record(*events)
-    intent.unlink()
 
 
 def _advance(run: Run, onto: Target, new: str) -> None:

@@ -34,7 +34,7 @@ def _find(run: Run, name: str) -> int:
     """The number of the event that a role's name, a step's id or a rollback's id means."""
     events = run.state.events
     steps = [(seq, step) for seq in run.state.in_force() if isinstance(step := events[seq], Step)]
-    if own := [seq for seq, step in steps if step.role == name]:
+    if own := [seq for seq, step in steps if step.role in (name, f"${name.upper()}")]:
         return own[-1]
     if name in run.start.workflow.roles:
         raise UserError(f"'{name}' has no step in force in run {run.id}. `git agent log` shows its steps.")

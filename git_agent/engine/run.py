@@ -1,7 +1,9 @@
 """A run: its journal, the state that follows from it, and the one way to add to it."""
 
+import os
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -21,6 +23,7 @@ from git_agent.text import one_line
 from git_agent.workspace import lock
 
 BRANCHES = "refs/heads/agent/"
+_REF_LOCK_PATIENCE = 3
 
 
 class Landing(msgspec.Struct):
@@ -36,8 +39,8 @@ def lock_file(repo: Repo, name: str) -> Path:
     return repo.common / "agent" / f"{name}.lock"
 
 
-def landing_file(repo: Repo, run: str) -> Path:
-    return repo.common / "agent" / f"{run}.landing"
+def landings(repo: Repo, run: str = "*") -> list[Path]:
+    return list(repo.common.glob(f"agent/landing/{run}.*"))
 
 
 def is_driven(repo: Repo, run: str) -> bool:
@@ -85,12 +88,25 @@ class Run:
         return node
 
     def _notice_landing(self) -> None:
-        try:
-            landing = msgspec.json.decode(landing_file(self.repo, self.id).read_bytes(), type=Landing)
-        except (FileNotFoundError, msgspec.DecodeError):
-            return
-        if landing.count == len(self.nodes) and self.repo.is_ancestor(landing.commit, landing.target):
-            self.add(*landing.events)
+        for path in landings(self.repo, self.id):
+            with suppress(FileNotFoundError, msgspec.DecodeError):
+                landing = msgspec.json.decode(path.read_bytes(), type=Landing)
+                if landing.count == len(self.nodes) and self.repo.is_ancestor(landing.commit, landing.target):
+                    self.add(*landing.events)
+
+    def announce(self, commit: str, target: str, *events: Event) -> None:
+        """Note the events aside, before the target moves. Git outlives us, so each try has its own file."""
+        path = self.repo.common / "agent/landing" / f"{self.id}.{commit}"
+        path.parent.mkdir(exist_ok=True)
+        with path.open("wb") as file:
+            file.write(chain.canonical(Landing(len(self.nodes), commit, target, list(events))))
+            file.flush()
+            os.fsync(file.fileno())
+
+    def clear_ref_locks(self) -> None:
+        """Remove the locks that a killed git left on this run's refs. Only its driver may call this."""
+        for ref in (self.branch, PRIVATE + self.id, RUNS + self.id):
+            _clear_lock(self.repo, ref)
 
     def add(self, *events: Event) -> None:
         for event in events:
@@ -123,8 +139,11 @@ class Run:
         with ExitStack() as stack:
             if noted:
                 stack.enter_context(lock.held(lock_file(self.repo, "notes"), wait=True))
+                _clear_lock(self.repo, notes.NOTES)
                 moves.append(notes.attach(self.repo, self.journal.record, noted))
             self.repo.move([*moves, last])
+        for path in landings(self.repo, self.id):
+            path.unlink()
 
     def _delivered(self) -> list[str]:
         now = self.state.now
@@ -138,6 +157,15 @@ class Run:
     @property
     def is_running(self) -> bool:
         return self.state.name == "paused" and is_driven(self.repo, self.id)
+
+
+def _clear_lock(repo: Repo, ref: str) -> None:
+    """Git holds a ref's lock for moments, so one that outlasts our patience was left by a crash."""
+    path, deadline = repo.common / f"{ref}.lock", time.monotonic() + _REF_LOCK_PATIENCE
+    while path.exists():
+        if time.monotonic() > deadline:
+            path.unlink(missing_ok=True)
+        time.sleep(0.01)
 
 
 def _commits(events: Iterable[Event]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import msgspec
 
 from git_agent.engine.home import Home
-from git_agent.engine.run import Run, is_driven
+from git_agent.engine.run import Run, is_driven, landings
 from git_agent.errors import UserError
 from git_agent.evidence.events import Step
 from git_agent.evidence.journal import RUNS
@@ -16,7 +16,7 @@ def summaries(repo: Repo) -> list[Summary]:
     """Every run, the latest first."""
     listing = repo.git.raw("for-each-ref", "--format=%(refname:lstrip=3)%00%(contents:body)%00", RUNS)
     fields = listing.split(b"\0")
-    landing = {path.stem for path in (repo.common / "agent").glob("*.landing")}
+    landing = {path.stem for path in landings(repo)}
     found = []
     for name, body in zip(fields[:-1:2], fields[1::2], strict=True):
         run = name.strip().decode(errors="replace")

@@ -135,10 +135,8 @@ def _accepted(run: Run, step: Step) -> Step:
     tree, conflicts = run.repo.merge_trees(step.before, now.tree, step.tree)
     if conflicts:
         run.private.keep(commit_step(run, step))
-        output = {**step.output, "conflicts": conflicts}
-        return replace(
-            step, status=CONFLICT, tree=now.tree, changed=[], sensitive=[], output=output, findings=[]
-        )
+        step = replace(step, status=CONFLICT, output={**step.output, "conflicts": conflicts})
+        return with_question(run, replace(step, tree=now.tree, changed=[], sensitive=[], findings=[]))
     step = with_question(run, replace(step, tree=tree))
     return replace(step, commit=commit_step(run, step)) if tree != now.tree else step
 

@@ -1,0 +1,2 @@
+checks:
+  test: python3 -m unittest discover -s tests

@@ -1,0 +1,2 @@
+def total(prices: list[int], discount: int = 0) -> int:
+    return sum(prices)
