@@ -38,8 +38,19 @@ def run_json(run: Run) -> Json:
         },
         "tests": [msgspec.structs.asdict(suite.head) for suite in checked.suites] if checked else [],
         "usage": usage_json(state.usage()),
+        "pull_request": state.now.proposed and state.now.proposed.url,
+        "answer": answer(run),
         "merged": state.now.merged and state.now.merged.commit,
     }
+
+
+def answer(run: Run) -> str | None:
+    """What a finished run that changed nothing has to say."""
+    if not run.state.finished or run.state.has_changes or run.start.is_check:
+        return None
+    from git_agent.engine import context
+
+    return context.answer(run) if hasattr(context, "answer") else None
 
 
 def step_json(step: Step) -> Json:

@@ -1,5 +1,6 @@
 import click
 
+from git_agent.audit.report import markdown
 from git_agent.cli import acting, output
 from git_agent.engine import decide
 from git_agent.engine.driver import Driver
@@ -21,7 +22,7 @@ def command(name: str | None, shown: str | None, as_json: bool) -> int:
     def approve(driver: Driver) -> None:
         pending = decide.open_gate(driver, shown)
         if pending.kind == "merge":
-            merge(driver, pending)
+            merge(driver, pending, markdown)
         else:
             driver.run.record(decide.approval(driver, pending))
             driver.drive()

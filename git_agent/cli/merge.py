@@ -1,5 +1,6 @@
 import click
 
+from git_agent.audit.report import markdown
 from git_agent.cli import acting, output, summary
 from git_agent.engine import decide, home, runs
 from git_agent.engine.merge import merge
@@ -33,5 +34,7 @@ def command(
     return acting.act(
         run.id,
         as_json,
-        lambda driver: merge(driver, decide.open_gate(driver, shown), squash=squash, override=override),
+        lambda driver: merge(
+            driver, decide.open_gate(driver, shown), markdown, squash=squash, override=override
+        ),
     )

@@ -1,6 +1,6 @@
 """Approving and denying what waits at a gate. A decision holds only for the content that was shown."""
 
-from typing import cast, get_args
+from typing import cast
 
 from git_agent.engine.driver import Driver
 from git_agent.errors import RefusedError
@@ -24,7 +24,7 @@ def open_gate(driver: Driver, shown: str | None) -> Pending:
             "The edit is recorded as a step; look at the new content, then decide again."
         )
     pending = run.state.pending
-    if pending is None or pending.kind not in get_args(GateKind):
+    if pending is None or not pending.is_gate:
         raise RefusedError(_why_not(driver))
     if shown is not None and not (len(shown) >= SHORTEST_HASH and pending.hash.startswith(shown.lower())):
         raise StaleError(
@@ -45,7 +45,9 @@ def _why_not(driver: Driver) -> str:
         "blocked": "is blocked, so it cannot be approved or merged. `git agent show` says why",
         "waiting": "waits for an answer, not an approval. Give it with `git agent continue`",
         "paused": "has not finished. Go on with `git agent continue`",
-        "done": "changed nothing, so there is nothing to merge",
+        "done": f"is proposed in {state.now.proposed.url}"
+        if state.now.proposed
+        else "changed nothing, so there is nothing to merge",
     }
     return f"Run {id} {reasons.get(state.name, f'is already {state.name}')}."
 
@@ -59,7 +61,7 @@ def deny(driver: Driver, why: str) -> None:
     if driver.edited:
         _recheck(driver)
     run, pending = driver.run, driver.run.state.pending
-    if pending is None or pending.kind not in get_args(GateKind):
+    if pending is None or not pending.is_gate:
         raise RefusedError(
             f"Run {run.id} is {run.state.name} and waits at no gate. `git agent cancel` ends it."
         )

@@ -1,11 +1,13 @@
 """Merging a finished run into its target."""
 
+from collections.abc import Callable
+
 from git_agent.engine import decide, landing
 from git_agent.engine.driver import Driver
 from git_agent.engine.landing import Target
 from git_agent.engine.run import Run, lock_file
 from git_agent.errors import RefusedError
-from git_agent.evidence.events import Checked, Merged
+from git_agent.evidence.events import Checked, Merged, Proposed
 from git_agent.judge import tests
 from git_agent.secrets import mask
 from git_agent.state.run import Pending
@@ -13,7 +15,15 @@ from git_agent.text import one_line, some
 from git_agent.workspace import lock
 
 
-def merge(driver: Driver, pending: Pending, *, squash: bool = False, override: str = "") -> None:
+def merge(
+    driver: Driver,
+    pending: Pending,
+    report: Callable[[Run], str],
+    *,
+    squash: bool = False,
+    override: str = "",
+) -> None:
+    """Deliver the run as its workflow says. `report` writes the text of a pull request."""
     run, repo, now = driver.run, driver.run.repo, driver.run.state.now
     if pending.kind != "merge":
         raise RefusedError(
@@ -21,6 +31,12 @@ def merge(driver: Driver, pending: Pending, *, squash: bool = False, override: s
         )
     if run.state.verdict == "risky" and not override.strip():
         raise RefusedError('The verdict is risky. To merge all the same: `git agent merge --override "WHY"`.')
+    if run.start.workflow.deliver == "pull-request":
+        from git_agent.engine import forge
+
+        url = forge.open_pull_request(run, report(run))
+        run.record(decide.approval(driver, pending, override), Proposed(url, now.head))
+        return
     with lock.held(lock_file(repo, "merge"), wait=True):
         onto = landing.target(repo, run.start.target)
         tree = _merged_tree(run, onto, squash=squash)

@@ -3,7 +3,7 @@
 import os
 import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ from git_agent.engine.run import Run, lock_file
 from git_agent.engine.start import Plan
 from git_agent.errors import RefusedError, UserError
 from git_agent.evidence.chain import digest, new_id
-from git_agent.evidence.events import Cancelled, Resumed, Step
+from git_agent.evidence.events import Cancelled, Checked, Event, Resumed, Started, Step, Waiting
 from git_agent.store.repo import Repo
 from git_agent.workspace import lock, sandbox
 from git_agent.workspace.process import end_leftovers
@@ -68,22 +68,25 @@ def fork(parent: Run, seq: int, providers: Sequence[str], settings: UserSettings
     events = [parent.state.events[number] for number in parent.state.in_force(seq)[1:]]
     with created(parent.repo, start, settings, progress) as driver:
         run = driver.run
-        for event in (start, *events):
-            for name in ("briefing", "prompt", "reply", "transcript", "output"):
-                key = getattr(event, name, None)
-                if isinstance(key, str) and (content := parent.private.get(key)):
-                    run.private.put(content)
-            if (
-                isinstance(event, Step)
-                and event.offences
-                and event.commit
-                and parent.repo.resolve(event.commit)
-            ):
-                run.private.keep(event.commit)
+        for key in _private_nodes([start, *events]):
+            if content := parent.private.get(key):
+                run.private.put(content)
+        for discarded in (event for event in events if isinstance(event, Step) and event.offences):
+            if discarded.commit and parent.repo.resolve(discarded.commit):
+                run.private.keep(discarded.commit)
         # The parent's conversations hold later turns, so the fork starts its own.
         copies = [replace(event, session="") if isinstance(event, Step) else event for event in events]
         run.record(*copies, *([Resumed(run.repo.user, cast=seats)] if seats else []))
     return run
+
+
+def _private_nodes(events: Sequence[Event]) -> Iterator[str]:
+    for event in events:
+        match event:
+            case Step():
+                yield from (event.prompt, event.reply, event.transcript, *event.artifacts)
+            case Started(briefing=key) | Checked(output=key) | Waiting(transcript=key):
+                yield key
 
 
 def stop(repo: Repo, id: str) -> None:

@@ -88,6 +88,8 @@ class Step(BaseEvent, frozen=True):
     """This and the next two are digests of private nodes."""
     reply: str = ""
     transcript: str = ""
+    artifacts: list[str] = []
+    """The digests of the private nodes that it handed on with `cas put`."""
 
 
 class Checked(BaseEvent, frozen=True):
@@ -149,6 +151,13 @@ class Merged(BaseEvent, frozen=True):
     """The merged tree against the target, where that had moved."""
 
 
+class Proposed(BaseEvent, frozen=True):
+    """The approved change was pushed, and a pull request opened for it."""
+
+    url: str
+    commit: str
+
+
 class RolledBack(BaseEvent, frozen=True):
     id: str
     by: str
@@ -161,4 +170,16 @@ class Cancelled(BaseEvent, frozen=True):
     by: str
 
 
-Event = Started | Step | Checked | Waiting | Resumed | Approved | Denied | Merged | RolledBack | Cancelled
+Event = (
+    Started
+    | Step
+    | Checked
+    | Waiting
+    | Resumed
+    | Approved
+    | Denied
+    | Merged
+    | Proposed
+    | RolledBack
+    | Cancelled
+)

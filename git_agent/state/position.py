@@ -13,6 +13,7 @@ from git_agent.evidence.events import (
     Denied,
     Event,
     Merged,
+    Proposed,
     Resumed,
     Started,
     Step,
@@ -69,6 +70,7 @@ class Position:
         self.halted: list[Finding] = []
         self.approvals: list[Approved] = []
         self.merged: Merged | None = None
+        self.proposed: Proposed | None = None
         self.cancelled = False
         self.risky = start.risky
         self._visits: Counter[str] = Counter()
@@ -78,7 +80,7 @@ class Position:
         if edge := self.workflow.edge(START, "new"):
             self._follow([Cause(edge, None)])
 
-    def apply(self, event: Event) -> None:
+    def apply(self, event: Event) -> None:  # noqa: C901 (one case for each kind of event)
         if self.merged or self.cancelled:
             raise OutOfTurnError("the run has ended")
         match event:
@@ -96,6 +98,8 @@ class Position:
                 self._deny(event)
             case Merged():
                 self.merged = event
+            case Proposed():
+                self.proposed = event
             case Cancelled():
                 self.cancelled = True
             case _:
@@ -165,7 +169,7 @@ class Position:
         self.latest[step.role] = step
         self.risky = self.risky or bool(step.sensitive)
         if step.commit:
-            self.head, self.tree = step.commit, step.tree
+            self.head, self.tree, self.proposed = step.commit, step.tree, None
 
     def _discard(self, visit: Visit, step: Step) -> None:
         self.discarded.append(step)

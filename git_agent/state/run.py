@@ -1,10 +1,10 @@
 """A run's state, verdict and open gate, derived from its events and nothing else."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from git_agent.evidence.chain import canonical, digest
-from git_agent.evidence.events import Checked, Event, RolledBack, Started, Step, Waiting
+from git_agent.evidence.events import Checked, Event, GateKind, RolledBack, Started, Step, Waiting
 from git_agent.evidence.finding import Finding
 from git_agent.evidence.usage import Usage
 from git_agent.judge import claims, process, tests
@@ -17,6 +17,11 @@ class Pending(NamedTuple):
     reason: str
     content: dict[str, Any]
     """What a person is shown. Trees stand for the diff between them."""
+
+    @property
+    def is_gate(self) -> bool:
+        """Whether it takes an approval, and not an answer."""
+        return self.kind in get_args(GateKind)
 
     @property
     def hash(self) -> str:
@@ -120,9 +125,12 @@ class State:
     @property
     def pending(self) -> Pending | None:
         now, name = self.now, self.name
-        if name == "done" and self.has_changes and not self.start.is_check:
+        if name == "done" and self.has_changes and not (self.start.is_check or now.proposed):
             shown = {"target": self.start.target, "verdict": self.verdict, "findings": self.findings()}
-            return self._gate("merge", "The change waits for approval to merge.", self.start.base_tree, shown)
+            what = "merge" if self.start.workflow.deliver == "merge" else "push it and open a pull request"
+            return self._gate(
+                "merge", f"The change waits for approval to {what}.", self.start.base_tree, shown
+            )
         if name != "waiting":
             return None
         if now.gates:

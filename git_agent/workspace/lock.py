@@ -4,7 +4,7 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 # Long enough to outlast `holder`, which takes the lock for a moment to test it.
@@ -17,7 +17,8 @@ class BusyError(Exception):
 
 @contextmanager
 def held(path: Path, *, wait: bool = False) -> Iterator[None]:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.exists():
+        _create(path)
     with path.open("a+") as file:
         deadline = time.monotonic() + _PATIENCE
         while not _try(file.fileno(), fcntl.LOCK_EX, wait=wait):
@@ -27,6 +28,16 @@ def held(path: Path, *, wait: bool = False) -> Iterator[None]:
         os.truncate(file.fileno(), 0)
         os.write(file.fileno(), str(os.getpid()).encode())
         yield
+
+
+def _create(path: Path) -> None:
+    """With the permissions of the folder above its own, so that those who share a repository can lock."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch()
+    mode = path.parent.parent.stat().st_mode
+    with suppress(PermissionError):
+        path.chmod(mode & 0o666)
+        path.parent.chmod(mode)
 
 
 def holder(path: Path) -> int | None:
