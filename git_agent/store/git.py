@@ -49,6 +49,22 @@ def ambient_env() -> dict[str, str]:
     return {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_KEPT)}
 
 
+def config_entry(key: str, value: str) -> str:
+    """One setting, as it is written in a config file."""
+
+    def quoted(text: str) -> str:
+        return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+    section, *subsection, name = key.split(".")
+    header = f"{section} {quoted('.'.join(subsection))}" if subsection else section
+    return f"[{header}]\n\t{name} = {quoted(value)}\n"
+
+
+def _search_path() -> str:
+    # A relative entry would find `git` or `git-lfs` among an agent's files.
+    return os.pathsep.join(folder for folder in os.get_exec_path() if folder.startswith("/"))
+
+
 @dataclass(frozen=True)
 class Git:
     """Git, with the folder, options and variables that a series of calls shares."""
@@ -68,7 +84,7 @@ class Git:
             return subprocess.Popen(
                 ["git", *forced, *self.options, *args],
                 cwd=self.cwd,
-                env={**ambient_env(), **_FORCED_ENV, **self.env},
+                env={**ambient_env(), **_FORCED_ENV, "PATH": _search_path(), **self.env},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+from git_agent.store.git import config_entry
 from git_agent.store.repo import Repo
 from git_agent.workspace.files import remove
 
@@ -24,7 +25,7 @@ def create(folder: Path, repo: Repo, head: str, index: Path, config: Mapping[str
         BRANCH: f"{head}\n",
         "packed-refs": _tags(repo),
         "objects/info/alternates": f"{repo.objects.folder}\n",
-        "config": "".join(_setting(key, value) for key, value in {**_config(repo), **config}.items()),
+        "config": "".join(config_entry(key, value) for key, value in {**_config(repo), **config}.items()),
     }
     for name, text in files.items():
         (folder / name).write_bytes(os.fsencode(text))
@@ -53,10 +54,3 @@ def _config(repo: Repo) -> dict[str, str]:
         "maintenance.auto": "false",
         **{key: value for key, value in repo.config.items() if key.startswith("filter.lfs.")},
     }
-
-
-def _setting(key: str, value: str) -> str:
-    section, *subsection, name = key.split(".")
-    header = f'{section} "{".".join(subsection)}"' if subsection else section
-    quoted = value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
-    return f'[{header}]\n\t{name} = "{quoted}"\n'
