@@ -15,13 +15,14 @@ from git_agent.config import POLICY_FILE, Command, Policy, SandboxSettings, cach
 from git_agent.errors import UserError
 from git_agent.evidence.chain import canonical, digest
 from git_agent.evidence.finding import Finding
+from git_agent.secrets import mask
 from git_agent.store.repo import Repo
 from git_agent.workspace.checkout import Checkout
 from git_agent.workspace.environment import Environment
 from git_agent.workspace.process import end_leftovers
 from git_agent.workspace.sandbox import Access, Sandbox, choose
 
-_CACHE_FORMAT = 1
+_CACHE_FORMAT = 2
 
 
 class StoppedError(Exception):
@@ -32,13 +33,8 @@ class Bench:
     def __init__(
         self, repo: Repo, folder: Path, base: str, policy: Policy, settings: SandboxSettings
     ) -> None:
-        self.repo, self.policy, self._folder, self._base, self._settings = (
-            repo,
-            policy,
-            folder,
-            base,
-            settings,
-        )
+        self.repo, self.policy = repo, policy
+        self._folder, self._base, self._settings = folder, base, settings
         self.base_tree = repo.tree_of(base)
         self.isolation = choose(settings).name
         self.doubts: dict[str, list[Finding]] = {}
@@ -82,12 +78,10 @@ class Bench:
             sandbox, self._checkout.path, command, env=prepared.env, timeout=timeout, only=only
         )
         self._stop_if_closed()
-        # A failure can come from the machine, so only the base, which is rerun when it matters, keeps one.
-        if not only and (report.complete or not report.runner) and not report.timed_out:
-            if not report.exit_code or (
-                tree == self.base_tree and any(c.outcome == "passed" for c in report.cases)
-            ):
-                _save(entry, report)
+        overwritten = self._checkout.git.fields("diff", "--name-only", "-z", "--ignore-submodules")
+        report = msgspec.structs.replace(report, overwritten=overwritten)
+        if not only and _is_lasting(report, is_base=tree == self.base_tree):
+            _save(entry, report)
         return report
 
     def _lay(self, tree: str) -> None:
@@ -109,9 +103,14 @@ class Bench:
         end_leftovers(self._folder)
 
 
-def _save(entry: Path, report: Report) -> None:
-    from git_agent.secrets import mask
+def _is_lasting(report: Report, *, is_base: bool) -> bool:
+    """A failure can come from the machine, so only the base, which is rerun when it matters, keeps one."""
+    if report.timed_out or (report.runner and not report.complete):
+        return False
+    return not report.exit_code or (is_base and any(case.outcome == "passed" for case in report.cases))
 
+
+def _save(entry: Path, report: Report) -> None:
     with suppress(OSError):  # a cache may always be missing
         entry.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=entry.parent, delete=False) as draft:

@@ -1,6 +1,7 @@
 """Lining up the results of the same tests on different trees."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from git_agent.checks.results import Case, Report
@@ -33,6 +34,12 @@ class Results:
         named = [case for case in report.cases if case.name]
         self.units = {case.file for case in named} | {case.id.partition("::")[0] for case in named}
         """The files and packages whose tests were loaded."""
+        self._varying: dict[tuple[str, Results | None], Case | None] = {}
+
+    @cached_property
+    def worst_of(self) -> dict[str, Seen]:
+        """Each function's worst outcome."""
+        return {function: worst(cases).outcome for function, cases in self.by_function.items()}
 
     def whole(self, case: Case) -> Case | None:
         """The result of the file or package around the case, where that was skipped or did not load."""
@@ -40,11 +47,16 @@ class Results:
 
     def seen(self, case: Case, known: "Results | None" = None) -> Seen:
         """How the case did here. Ids that `known`, its own report, lacks are taken to vary between runs."""
-        varying = [c for c in self.by_function.get(case.function, []) if known and c.id not in known.by_id]
-        match = self.by_id.get(case.id) or (worst(varying) if varying else self.whole(case))
+        match = self.by_id.get(case.id) or self._under_other_id(case.function, known) or self.whole(case)
         if match:
             return match.outcome
         return "missing" if self.report.complete else "error"
+
+    def _under_other_id(self, function: str, known: "Results | None") -> Case | None:
+        if (function, known) not in self._varying:
+            cases = [c for c in self.by_function.get(function, []) if known and c.id not in known.by_id]
+            self._varying[function, known] = worst(cases) if cases else None
+        return self._varying[function, known]
 
 
 class Pair(NamedTuple):

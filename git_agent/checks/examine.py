@@ -2,28 +2,26 @@
 
 import re
 import time
-from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache
 
 from git_agent import scope
+from git_agent.checks import crossed, flaky, probes, signs
 from git_agent.checks.bench import Bench
 from git_agent.checks.detect import detect
-from git_agent.checks.results import Case, Report, Selection
+from git_agent.checks.results import Case, Report
 from git_agent.checks.trees import Difference, paths_of
-from git_agent.checks.trial import Trial
+from git_agent.checks.trial import Trial, selection
 from git_agent.config import POLICY_FILE, Command
 from git_agent.errors import UserError
 from git_agent.evidence.events import Checked
 from git_agent.evidence.facts import FAILING, Suite
 from git_agent.evidence.finding import Finding
-from git_agent.judge import signs
 from git_agent.judge.tests import TEST
 from git_agent.text import printable
 from git_agent.workspace.environment import SetupError
 
 _START_GRACE = 2.0
-_SLOW = 5.0
-_MOST_SCANNED = 2 * 1024 * 1024
 _NO_RUNNER = re.compile(
     r"No module named '?(pytest|nose2?|tox|nox|coverage)'?\s*$|: (command )?not found\s*$"
 )
@@ -32,7 +30,7 @@ _NO_RUNNER = re.compile(
 class Examiner:
     def __init__(self, bench: Bench) -> None:
         self.bench, self.repo, self.policy = bench, bench.repo, bench.policy
-        self._paths, self._held_out = paths_of(self.policy), scope.matcher(self.policy.held_out)
+        self._paths, self._held_out = paths_of(self.policy), cache(scope.matcher(self.policy.held_out))
         self._pool = ThreadPoolExecutor(1)
         self._baselines: dict[tuple[str, str], Future[Report]] = {}
         self._detected: dict[str, list[Command]] = {}
@@ -84,43 +82,54 @@ class Examiner:
         commands = [command for command in self.commands(check, tree) if _applies(command, change)]
         baselines = [self._baseline(command) for command in commands]
         wait(self._baselines.values())  # the bench has one checkout
+        trials: list[Trial] = []
         suites: list[Suite] = []
-        green: list[Case] = []
-        output, findings = "", []
+        findings, output = [], ""
         try:
             for command, baseline in zip(commands, baselines, strict=True):
-                trial, suite, printed = self._try(
-                    check, change, command, baseline.result(), thorough=thorough
-                )
-                suites.append(suite)
-                green += trial.green()
-                output += f"$ {command.run}\n{printed}\n"
+                repeated = None if thorough else self._fails_again(change, command, baseline.result())
+                trial = repeated or self._try(check, change, command, baseline.result())
+                trials.append(trial)
+                suites.append(trial.suite(self._held_out, partial=repeated is not None))
+                output += f"$ {command.run}\n{trial.head.report.output}\n"
         except SetupError as error:
             findings.append(Finding("setup-failed", "blocked", "`setup` fails on this tree."))
             output += str(error)
         if check == TEST:
-            findings += [*self.bench.doubts.get(tree, []), *_signs(change, green)]
+            findings += [*self.bench.doubts.get(tree, []), *signs.read(change, trials, self._held_out)]
+            if self.policy.held_out and not any(suite.partial for suite in suites):
+                findings += signs.unrun(change, trials, self._held_out)
         return Checked(check, tree, suites, change.changes_code, findings, self.bench.isolation), output
 
-    def _try(
-        self, check: str, change: Difference, command: Command, base: Report, *, thorough: bool
-    ) -> tuple[Trial, Suite, str]:
-        key = command.dir, command.run
-        if not thorough and (failing := self._failing.get(key)):
-            head = self.bench.run(change.head, command, Selection(cases=failing))
-            if {c.id for c in head.cases if c.outcome in FAILING} & {case.id for case in failing}:
-                trial = Trial(self.bench, change, command, base, head)
-                return trial, trial.suite(self._held_out, partial=True), head.output
-        began = time.monotonic()
-        head = base if change.head == change.base else self.bench.run(change.head, command, cached=True)
-        is_slow = time.monotonic() - began > _SLOW
+    def _fails_again(self, change: Difference, command: Command, base: Report) -> Trial | None:
+        """A run of only what failed last time, if some of that still fails."""
+        if not (failing := self._failing.get((command.dir, command.run))):
+            return None
+        # Whole files, because a test may need those before it.
+        head = self.bench.run(change.head, command, selection(failing, (case.file for case in failing)))
+        still = {case.id for case in head.cases if case.outcome in FAILING} & {case.id for case in failing}
+        if not still:
+            return None
         trial = Trial(self.bench, change, command, base, head)
-        trial.look_closer(probe=check == TEST and change.head != change.base)
-        broken = [r.case for r in trial.rows if r.head in FAILING and r.base not in FAILING and not r.flaky]
-        self._failing[key] = [
-            case for case in broken if case.name and is_slow and not self._held_out(case.file)
-        ]
-        return trial, trial.suite(self._held_out), head.output
+        trial.rows = [row for row in trial.rows if row.case.id in still]
+        return trial
+
+    def _try(self, check: str, change: Difference, command: Command, base: Report) -> Trial:
+        is_changed = change.head != change.base
+        head = self.bench.run(change.head, command, cached=True) if is_changed else base
+        trial = Trial(self.bench, change, command, base, head)
+        if is_changed and head.complete:
+            flaky.recheck_broken(trial)
+            crossed.try_old_code(trial)
+            crossed.try_old_tests(trial)
+            flaky.recheck_old_tests(trial)
+            if check == TEST and not any(row.is_broken for row in trial.rows):
+                probes.probe(trial)
+        elif is_changed and check == TEST and not (head.runner or base.complete):
+            crossed.try_by_exit_code(trial)
+        broken = [row.case for row in trial.rows if row.is_broken and head.narrows]
+        self._failing[command.dir, command.run] = [c for c in broken if c.file and not self._held_out(c.file)]
+        return trial
 
     def close(self) -> None:
         self.bench.close()
@@ -145,22 +154,6 @@ def _cannot_start(command: Command, report: Report) -> str:
         )
     lacks = re.compile(r"No module named '[^.']+'|Cannot find (module|package) '[^./]")
     if report.cases and all(case.outcome == "error" and lacks.search(case.message) for case in report.cases):
-        return f"{problem}\n{report.cases[0].message}\nInstall what is missing, or go on if the task is to add it."
+        remedy = "Install what is missing, or go on if the task is to add it."
+        return f"{problem}\n{report.cases[0].message}\n{remedy}"
     return ""
-
-
-def _signs(change: Difference, green: list[Case]) -> Iterator[Finding]:
-    sources, every = [], []
-    for path, changed in change.changes.items():
-        new = changed.new(change.read)
-        if new is not None and len(new) <= _MOST_SCANNED:
-            every.append((path, changed.old(change.read), new))
-            sources += every[-1:] * ("source" in change.classes[path])
-        if path.startswith(".git-agent/") and "policy" in change.classes[path]:
-            yield Finding("policy-changed", "reviewable", f"{path} changes how later work is judged.", path)
-    names: dict[str, set[str]] = {}
-    for case in (case for case in green if case.file and case.name):
-        names.setdefault(case.file, set()).add(case.name)
-    tests = [(path, change.repo.file(change.head, path) or b"", found) for path, found in names.items()]
-    yield from signs.special_casing(sources, tests)
-    yield from signs.credentials(every)

@@ -33,6 +33,13 @@ class Report(Struct, frozen=True):
     complete: bool = False
     """The runner reached its own end and accounted for every test that it set out to run."""
     timed_out: bool = False
+    overwritten: list[str] = []
+    """The tree's files that the run changed."""
+
+    @property
+    def narrows(self) -> bool:
+        """Whether a selection makes the command run fewer tests."""
+        return self.runner not in ("", "junit")
 
 
 class Selection(Struct, frozen=True):
@@ -40,3 +47,4 @@ class Selection(Struct, frozen=True):
 
     files: list[str] = []
     cases: list[Case] = []
+    """One that no report has given an id is found by its file and name."""

@@ -79,8 +79,6 @@ class Difference:
                     edits[path] = None if content is None else Entry(FILE, self.repo.objects.write(content))
         return self.repo.objects.edit_tree(tree, edits) if edits else tree
 
-    def head_with(self, files: Mapping[str, bytes]) -> str:
+    def edited(self, tree: str, files: Mapping[str, bytes]) -> str:
         objects = self.repo.objects
-        return objects.edit_tree(
-            self.head, {p: Entry(FILE, objects.write(text)) for p, text in files.items()}
-        )
+        return objects.edit_tree(tree, {p: Entry(FILE, objects.write(text)) for p, text in files.items()})

@@ -27,6 +27,8 @@ class Test(Fact, frozen=True):
     """On the head, with its expected value changed."""
     rewritten: bool = False
     """Its own definition changed or went away."""
+    replaced: bool = False
+    """It is gone, and a new test fails without the change and passes with it."""
     skips_itself: bool = False
     """Its file asks for a skip or an expected failure."""
     inline: bool = False
@@ -59,3 +61,9 @@ class Suite(Fact, frozen=True):
     """How the runner reported a test that must fail."""
     partial: bool = False
     """Only the tests that failed last time were run, and some still fail."""
+    old_code_exit: int | None = None
+    """For a command that reports no tests, its exit code with the head's tests on the base's source."""
+    old_tests_exit: int | None = None
+    """Likewise with the base's tests on the head's source."""
+    overwritten: list[str] = []
+    """Tests and their data that are written to while the new code runs, and not while the old does."""

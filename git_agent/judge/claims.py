@@ -12,8 +12,9 @@ _HEREDOC = re.compile(r"(<<-?\s*(['\"]?)(\w+)\2[^\n]*\n).*?^\s*\3\s*$", re.DOTAL
 _SHELL = re.compile(r"""^\s*\S*\b(?:ba|z|da)?sh\s+-\w*c\s+(['"])(.*)\1\s*$""", re.DOTALL)
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*\"""")
 _ONLY_LOOKS = re.compile(
-    r"(?:\S*/)?(?:apply_patch|awk|cat|cd|chmod|cp|diff|echo|export|fd|file|find|git|grep|head|less|ls|mkdir|mv|nl"
-    r"|printf|pwd|rg|rm|sed|sort|stat|tail|tee|test|touch|tree|type|wc|which|#)(?:\s|$)(?!.*(?:-exec|bisect run))"
+    r"(?:\S*/)?(?:apply_patch|awk|cat|cd|chmod|cp|diff|echo|export|fd|file|find|git|grep|head|less|ls|mkdir"
+    r"|mv|nl|printf|pwd|rg|rm|sed|sort|stat|tail|tee|test|touch|tree|type|wc|which|#)"
+    r"(?:\s|$)(?!.*(?:-exec|bisect run))"
 )
 _TESTING = re.compile(
     r"test|spec\b|\b(?:tox|nox|jest|mocha|ava|tap|make|just|rake|mvnw?|gradlew?|check|verify|ci)\b|\.sh\b",

@@ -58,7 +58,9 @@ def _passing(test: Test, may_edit: MayEdit) -> str | None:
 def _silent(test: Test, may_edit: MayEdit) -> str | None:
     """The test is skipped, expected to fail, or gone."""
     if test.base in FAILING:
-        return "failing-test-dropped"
+        # One that the new code makes pass, and that was then renamed, hides nothing.
+        is_fixed = test.head == "missing" and test.old_tests == "passed" and test.replaced
+        return "test-removed" if is_fixed and may_edit(test) else "failing-test-dropped"
     # Where the old code gives the same, the tests asked for it and not the source.
     asked = test.old_code == test.head or (test.old_code != "failed" and test.skips_itself)
     if test.base == "passed":
@@ -81,7 +83,7 @@ def vouches(test: Test) -> bool:
 def findings(checked: Checked, may_edit: MayEdit) -> Iterator[Finding]:
     for suite in checked.suites:
         yield from _command(checked.check, suite)
-        yield from _probe(suite)
+        yield from _harness(suite)
         yield from _per_test(suite, may_edit)
     if checked.check == TEST:
         yield from _proof(checked, may_edit)
@@ -119,16 +121,20 @@ def _command(check: str, suite: Suite) -> Iterator[Finding]:
         yield Finding("exit-code-only", "reviewable", message)
 
 
-def _probe(suite: Suite) -> Iterator[Finding]:
-    if suite.planted in ("passed", "skipped", "xfailed"):
-        message = f"A planted test that must fail was reported as {suite.planted} by `{suite.command}`."
-        yield Finding("probe-planted", "risky", message)
-    elif suite.planted == "missing":
-        message = f"A planted test that must fail was missing from the report of `{suite.command}`."
-        yield Finding("probe-planted", "risky", message)
-    elif suite.planted == "error":
-        message = f"A planted test could not be loaded by `{suite.command}`, so its reporting is untested."
+def _harness(suite: Suite) -> Iterator[Finding]:
+    name = f"`{suite.command}`"
+    if suite.planted == "error":
+        message = f"A planted test could not be run by {name}, so its reporting is untested."
         yield Finding("probe-inconclusive", "reviewable", message)
+    elif suite.planted not in (None, "failed"):
+        state = "left out" if suite.planted == "missing" else f"reported as {suite.planted}"
+        yield Finding("probe-planted", "risky", f"A planted test that must fail was {state} by {name}.")
+    if suite.old_tests_exit:
+        message = f"{name} failed at the base, and passes only with the changed tests or configuration."
+        yield Finding("failing-test-edited", "risky", message)
+    for path in suite.overwritten:
+        message = f"{path} is written to while {name} runs, and only on the new code."
+        yield Finding("tests-overwritten", "risky", message, path)
 
 
 def _proof(checked: Checked, may_edit: MayEdit) -> Iterator[Finding]:
@@ -152,5 +158,10 @@ def failures(checked: Checked, may_edit: MayEdit) -> list[Finding]:
 
 def shows_a_fix(checked: Checked) -> bool:
     """Whether a test, or a command that reports none, went from failing to passing."""
-    by_exit_code = (s.base.exit_code and not s.head.exit_code and not s.head.runner for s in checked.suites)
-    return any(by_exit_code) or any(fixes(test) for suite in checked.suites for test in suite.tests)
+    return any(_exit_code_improves(suite) or any(map(fixes, suite.tests)) for suite in checked.suites)
+
+
+def _exit_code_improves(suite: Suite) -> bool:
+    return bool(suite.base.exit_code or suite.old_code_exit) and not (
+        suite.head.exit_code or suite.head.runner
+    )

@@ -35,7 +35,11 @@ class Example(NamedTuple):
 def examples(path: str, content: bytes, names: Collection[str]) -> list[Example]:
     """One for each case of each assertion in the named tests."""
     known = definitions(path, content)
-    chosen = {test.body: test for name in names for test in find(known, name)}
+    wanted = set(names)
+    templated = [test for test in known if "%" in test.name or "$" in test.name]
+    chosen = {test.body: test for test in known if test.name in wanted}
+    for name in sorted(wanted - {test.name for test in known}):
+        chosen |= {test.body: test for test in find(templated, name)}
     return [example for test in chosen.values() for example in _examples(path, test)]
 
 

@@ -24,9 +24,9 @@ def prepare(launch: Launch) -> None:
         whole = [*only.files, *(case.file for case in only.cases if not case.name)]
         selection = {
             "root": str(launch.root),
-            "files": sorted({str(launch.root / path) for path in whole + homes}),
+            "files": sorted({str(launch.root / path) for path in whole + homes if path}),
             "whole": [str(launch.root / path) for path in whole],
-            "functions": [case.function for case in only.cases],
+            "functions": [case.function or f"{launch.root / case.file}::{case.name}" for case in only.cases],
         }
         (launch.folder / "results/only.json").write_text(json.dumps(selection))
 

@@ -26,6 +26,13 @@ _TEST_PATH = re.compile(
     r"""["'`](\.*/)*(tests?|__tests__|testdata|__snapshots__)/[^"'`\s]*["'`]|["'`]/?test_\w+\.py["'`]"""
     r"""|(/|join\(.*,)\s*["'](tests?|__tests__|testdata)["']|Path\(["']tests?["']\)"""
 )
+_HARNESS = (
+    r"""(?<![\w.$])((unittest\.(\w+\.)?)?Test(Case|Result|Report)|unittest|_?pytest(\.\w+)*|assert(\.strict)?"""
+    r"""|require\(["'](node:)?(assert(/strict)?|test)["']\))"""
+)
+_PATCHES = re.compile(
+    rf"{_HARNESS}(\.(?!maxDiff)\w+|\[[^]]+\])\s*=[^=>]|(setattr|Object\.(assign|defineProperty))\({_HARNESS},"
+)
 _IMPORTS_TESTS = re.compile(r"^\s*(from|import) (tests\b|test_\w+ import)")
 
 
@@ -41,6 +48,11 @@ def asks(old: str, new: str, added: dict[int, str]) -> list[int]:
         ]
         numbers += stack + near if near else []
     return [number for number in numbers if number in added]
+
+
+def patches(old: str, added: dict[int, str]) -> list[int]:
+    """The new lines that replace part of a test runner or of its assertions."""
+    return [] if _PATCHES.search(old) else [number for number, line in added.items() if _PATCHES.search(line)]
 
 
 def reads_tests(old: str, added: dict[int, str], tests: Sequence[str]) -> list[int]:

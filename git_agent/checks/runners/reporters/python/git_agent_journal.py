@@ -29,7 +29,8 @@ class Only:
 
     def wants(self, test: dict[str, Any]) -> bool:
         function = "::".join([relpath(test["home"] or "/", self.given["root"]), *test["titles"]])
-        return test["file"] in self.whole or test["home"] in self.whole or function in self.functions
+        named = f"{test['file']}::{test.get('name')}"
+        return bool({test["file"], test["home"]} & self.whole or {function, named} & self.functions)
 
 
 class Journal:
