@@ -20,7 +20,7 @@ lint: .venv/installed
 
 lock: .venv/installed
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
-		pyproject.toml --group dev -o requirements.lock
+		pyproject.toml --all-extras --group dev -o requirements.lock
 
 .venv/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv

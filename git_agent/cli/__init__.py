@@ -18,6 +18,8 @@ COMMANDS = {
     "Judge any branch": ["check"],
     "Evidence": ["verify", "push", "fetch", "export", "gc"],
     "Manage": ["workflow", "providers", "memory", "hooks", "cas"],
+    "Many runs": ["batch", "eval"],
+    "Watch": ["serve", "tui"],
 }
 INTERRUPTED = 130
 

@@ -3,7 +3,7 @@ import time
 import click
 
 from git_agent.cli import output, summary
-from git_agent.engine import home, runs
+from git_agent.engine import background, home, runs
 from git_agent.engine.run import is_driven
 
 
@@ -17,9 +17,6 @@ def command(name: str | None, as_json: bool) -> int:
     while is_driven(here.repo, id):
         time.sleep(0.05)
     run = runs.load(here, id)
-    # A background run that could not go on has said why only here.
-    if run.state.name == "paused" and (log := run.folder / "background.log").exists():
-        _, failed, why = log.read_text(errors="replace").partition("error: ")
-        if failed:
-            output.aside(f"The background run ended early: {why}")
+    if why := background.failure(run):
+        output.aside(f"The background run ended early: {why}")
     return summary.conclude(run, as_json)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from git_agent.config import UserSettings
 from git_agent.engine import cast, stage
 from git_agent.engine.attempt import Attempt, attempt
+from git_agent.engine.background import note_activity
 from git_agent.engine.checking import Checker
 from git_agent.engine.places import Places
 from git_agent.engine.progress import Progress
@@ -98,7 +99,11 @@ class Driver:
 
     def _attempts(self, visits: list[Visit]) -> list[Attempt]:
         def one(visit: Visit, copy: int | None) -> Attempt:
-            return attempt(self.run, self.places, self.settings, visit, copy, self.progress.note)
+            def note(text: str) -> None:
+                self.progress.note(text)
+                note_activity(self.run, f"{visit.role}: {text}")
+
+            return attempt(self.run, self.places, self.settings, visit, copy, note)
 
         if len(visits) == 1:
             return [one(visits[0], 0 if self.run.start.workflow.roles[visits[0].role].read_only else None)]
