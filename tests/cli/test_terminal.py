@@ -1,0 +1,61 @@
+"""What a person at a terminal sees and is asked."""
+
+import os
+import pty
+import re
+import subprocess
+from contextlib import suppress
+
+from git_agent.cli import COMMANDS
+from tests.kit import reply, scripted
+
+
+def on_terminal(user, *args, keys=""):
+    ours, theirs = pty.openpty()
+    env = user.env | {"TERM": "xterm", "PAGER": "cat"}
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    with subprocess.Popen(["git", "agent", *args], cwd=user.repo, env=env, **streams):
+        os.close(theirs)
+        os.write(ours, keys.encode())
+        shown = b""
+        with suppress(OSError):  # how Linux ends a terminal's output
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+    os.close(ours)
+    return shown.decode()
+
+
+def plain(shown):
+    return re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", shown)
+
+
+def test_a_gate_shows_its_content_and_asks_and_so_does_merge(user):
+    writer = scripted("sleep 0.3; echo six >> notes.txt", reply(body="I added a line."))
+    shown = plain(on_terminal(user, *user.create().run_args(writer=writer), "--gate=write", keys="y\n"))
+    assert "writer (writer) · 0 s" in shown
+    before, _, after = shown.partition("Approve this write?")
+    assert "I added a line." in before
+    assert "+six" in before
+    assert "git agent approve" in after
+
+    assert "Nothing was merged" in on_terminal(user, "merge", keys="n\n")
+    on_terminal(user, "merge", keys="y\n")
+    assert user.agent("show")["state"] == "merged"
+
+
+def test_colour_only_on_a_terminal_and_not_under_no_color(user):
+    user.create().run(writer="touch new")
+    assert "\x1b[" in on_terminal(user, "show")
+    assert "\x1b" not in user.sh("git agent show")
+    user.env["NO_COLOR"] = "1"
+    assert "\x1b" not in on_terminal(user, "show") + on_terminal(user, "diff")
+
+
+def test_a_closed_pipe_is_no_error_message(user):
+    user.create().run(writer="seq 200000 > big")
+    assert user.call(["sh", "-c", "git agent diff | head -1"]).stderr == ""
+
+
+def test_help_lists_every_command(user):
+    listed = re.findall(r"^  (\w+)  +\S", user.sh("git agent -h"), re.MULTILINE)
+    assert listed == [name for names in COMMANDS.values() for name in names]
