@@ -109,6 +109,13 @@ class ProviderSettings(Settings, frozen=True):
     env: dict[str, str] = {}
     script: str = ""
     """The YAML file that a `mock` plays."""
+    url: str = ""
+    """Of an OpenAI-compatible API, or of a Sumeru host."""
+    key_env: str = ""
+    """The variable that holds the API key."""
+    gateway: str = ""
+    silence: Seconds | None = None
+    """How long it may show no sign of life."""
     fallback: str = ""
     """The provider, as NAME[:MODEL], that takes over when this one cannot answer."""
 

@@ -44,6 +44,7 @@ class Step:
     status: int = 200
     message: str = "scripted failure"
     headers: dict = field(default_factory=dict)
+    delay: float = 0
 
 
 def offline(folder, scripts):
@@ -59,7 +60,7 @@ def requests(folder):
 
 
 def history(request):
-    return request.get("messages") or request.get("input") or []
+    return request.get("messages") or request.get("input") or request.get("contents") or []
 
 
 def offers_tools(request):
@@ -72,7 +73,7 @@ def assistant_turns(request):
     turns, previous = 0, False
     for item in history(request):
         is_call = item.get("type") in ("function_call", "custom_tool_call")
-        current = is_call or item.get("role") == "assistant"
+        current = is_call or item.get("role") in ("assistant", "model")
         turns += current and not previous
         previous = current
     return turns
@@ -163,7 +164,58 @@ def responses_reply(step, model):
     return body, [{**event, "sequence_number": n} for n, event in enumerate(events())]
 
 
-FORMATS = {"messages": anthropic_reply, "responses": responses_reply}
+def chat_reply(step, model):
+    """The body and the stream of events for a step, in the OpenAI Chat Completions format."""
+    message = {"role": "assistant", "content": step.text or None}
+    if step.tool:
+        arguments = step.input if isinstance(step.input, str) else json.dumps(step.input)
+        call = {"name": step.tool, "arguments": arguments}
+        message["tool_calls"] = [{"index": 0, "id": new_id("call"), "type": "function", "function": call}]
+    end = {"index": 0, "finish_reason": "tool_calls" if step.tool else "stop"}
+    usage = {
+        "prompt_tokens": PROMPT_TOKENS,
+        "prompt_tokens_details": {"cached_tokens": CACHED_TOKENS},
+        "completion_tokens": OUTPUT_TOKENS,
+        "total_tokens": TOTAL_TOKENS,
+    }
+    head = {"id": new_id("chatcmpl"), "created": int(time.time()), "model": model}
+    parts = [
+        {"choices": [{"index": 0, "delta": message, "finish_reason": None}]},
+        {"choices": [{**end, "delta": {}}]},
+        {"choices": [], "usage": usage},
+    ]
+    body = {**head, "object": "chat.completion", "choices": [{**end, "message": message}], "usage": usage}
+    return body, [*({**head, "object": "chat.completion.chunk", **part} for part in parts), "[DONE]"]
+
+
+def gemini_reply(step, model):
+    """The body and the stream of events for a step, in the Gemini format."""
+    parts = [{"text": step.text}] if step.text else []
+    parts += [{"functionCall": {"name": step.tool, "args": step.input}}] if step.tool else []
+    candidate = {"index": 0, "content": {"role": "model", "parts": parts}, "finishReason": "STOP"}
+    usage = {
+        "promptTokenCount": PROMPT_TOKENS,
+        "candidatesTokenCount": OUTPUT_TOKENS,
+        "totalTokenCount": TOTAL_TOKENS,
+    }
+    body = {"candidates": [candidate], "modelVersion": model, "usageMetadata": usage}
+    return body, [body]
+
+
+def frame(event):
+    if isinstance(event, str):
+        return f"data: {event}\n\n"
+    return (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+
+
+# By the last word of the path.
+FORMATS = {
+    "messages": anthropic_reply,
+    "responses": responses_reply,
+    "completions": chat_reply,
+    "generateContent": gemini_reply,
+    "streamGenerateContent": gemini_reply,
+}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -180,20 +232,23 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        render = FORMATS.get(urlsplit(self.path).path.rpartition("/")[2])
+        # Gemini names the model in the path, as in /models/NAME:generateContent.
+        model, _, action = urlsplit(self.path).path.rpartition("/")[2].rpartition(":")
+        request = {"model": model, **request, "authorization": self.headers.get("Authorization")}
+        render = FORMATS.get(action)
         if render is None:
             self.send_error(404)
             return
         step = self.server.choose(request)
+        time.sleep(step.delay)
         if step.status != 200:
             kind = ERROR_TYPES.get(step.status, "api_error")
             error = {"type": "error", "error": {"type": kind, "message": step.message, "code": kind}}
             self.answer(step, "application/json", json.dumps(error))
             return
         body, events = render(step, request["model"])
-        if request.get("stream"):
-            frames = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-            self.answer(step, "text/event-stream", "".join(frames))
+        if request.get("stream") or action.startswith("stream"):
+            self.answer(step, "text/event-stream", "".join(map(frame, events)))
         else:
             self.answer(step, "application/json", json.dumps(body))
 
@@ -214,8 +269,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Server(ThreadingHTTPServer):
-    def __init__(self, folder):
-        super().__init__(("127.0.0.1", PORT), Handler)
+    def __init__(self, folder, port=PORT):
+        super().__init__(("127.0.0.1", port), Handler)
         self.scripts = json.loads((folder / "scripts.json").read_text())
         self.log = folder / "requests.jsonl"
         self.lock = threading.Lock()
@@ -223,6 +278,7 @@ class Server(ThreadingHTTPServer):
     def server_bind(self):
         # HTTPServer's own would look the address up in the DNS.
         self.socket.bind(self.server_address)
+        self.url = f"http://127.0.0.1:{self.socket.getsockname()[1]}"
 
     def choose(self, request):
         if not offers_tools(request):  # A side request, such as for a title.

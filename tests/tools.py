@@ -1,6 +1,7 @@
 """Real programs for the slow tests, installed once into `.tools/` at the top of the checkout."""
 
 import fcntl
+import os
 import re
 import shutil
 import subprocess
@@ -26,9 +27,10 @@ def installed(name, *commands):
     return folder
 
 
-def npm(*packages):
-    """A folder whose `node_modules` holds these pinned packages."""
-    return installed(" ".join(packages), ["npm", "install", "--prefix", ".", "--no-audit", *packages])
+def npm(*packages, node=None):
+    """A folder whose `node_modules` holds these pinned packages. `node` is the folder of the Node to use."""
+    first = ["env", f"PATH={node}:{os.environ['PATH']}"] if node else []
+    return installed(" ".join(packages), [*first, "npm", "install", "--prefix", ".", "--no-audit", *packages])
 
 
 def conda(*packages):

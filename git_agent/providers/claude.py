@@ -12,8 +12,9 @@ from typing import Any
 
 from git_agent.config import ProviderSettings, cache_home
 from git_agent.evidence.usage import Usage
+from git_agent.providers import program
 from git_agent.providers.protocol import Reply, Request, SessionLostError
-from git_agent.providers.turn import Turn, open_state, state_folder
+from git_agent.providers.turn import Turn, as_task, open_state, state_folder
 from git_agent.workspace.sandbox import Access
 
 # Bash is the only one that runs anything, so its calls are a complete record.
@@ -26,7 +27,6 @@ SETTINGS = [
     *("agents", "commands", "hooks", "output-styles", "rules", "skills", "workflows"),
 ]
 RETRIES = 4  # About 8 s; the default of 10 takes three minutes.
-PATIENCE_MS = 20_000
 
 
 class Claude:
@@ -45,14 +45,16 @@ class Claude:
         protected = {*entries, *(self.folder / name for name in SETTINGS)}
         return Access((self.folder,), tuple(sorted(path for path in protected if ".lock" not in path.name)))
 
+    def logged_in(self) -> bool | None:
+        said = program.query(self.settings, "auth", "status")
+        return said.code == 0 if said and "loggedIn" in said.output else None
+
     def _renews_login(self) -> bool:
         """Renewing a stored login takes locks in the folder itself. On macOS it is in the keychain."""
         return (self.folder / LOGIN).exists() or sys.platform == "darwin"
 
     def ask(self, request: Request) -> Reply:
-        if request.prompt.lstrip().startswith("/"):  # It would be taken for a slash command.
-            request = replace(request, prompt=f"Task:\n{request.prompt}")
-        turn = _Turn("claude", "claude auth login", request)
+        turn = _Turn(self.settings, "claude auth login", replace(request, prompt=as_task(request)))
         tools = ",".join(TOOLS if request.read_only else TOOLS + EDIT_TOOLS)
         argv = [
             *(self.settings.argv or ["claude"]),
@@ -62,8 +64,9 @@ class Claude:
             f"--allowedTools={','.join(TOOLS)}",
             f"--permission-mode={'dontAsk' if request.read_only else 'acceptEdits'}",
         ]
-        if request.sandbox.isolation != "none":
-            argv.append(f"--settings={json.dumps({'sandbox': {'enabled': False}})}")
+        deny = [f"Bash({pattern})" for pattern in request.permissions.refused()]
+        own_sandbox = {} if request.sandbox.isolation == "none" else {"sandbox": {"enabled": False}}
+        argv.append(f"--settings={json.dumps({'permissions': {'deny': deny}, **own_sandbox})}")
         if model := request.model or self.settings.model:
             argv.append(f"--model={model}")
         if turn.resumed:
@@ -102,38 +105,28 @@ class Claude:
 
 
 class _Turn(Turn):
-    waited = 0.0
-
     def read(self, event: Any) -> None:
         match event:
             case {"type": "system", "subtype": "init", "session_id": str(session), "model": str(model)}:
                 self.session, self.model = session, model
             case {"type": "system", "subtype": "api_retry", "retry_delay_ms": int(delay) | float(delay)}:
-                self._retry(event, delay)
-            case {"type": "assistant", "error": "authentication_failed"}:
-                self.status = 401
+                status = event.get("error_status")
+                self.retrying(f"{event.get('error')} ({status or 'no response'})", delay / 1000, status)
+            case {"type": "assistant", "error": "authentication_failed" | "billing_error" as kind}:
+                self.status = 402 if kind == "billing_error" else 401
             case {"type": "assistant", "message": {"content": list(blocks)}}:
-                self.waited = 0
+                self.patience.renew()
                 for block in blocks:
                     self._block(block)
             case {"type": "result"}:
                 self._result(event)
-
-    def _retry(self, event: dict[str, Any], delay: float) -> None:
-        status = event.get("error_status")
-        trouble = f"{event.get('error')} ({status or 'no response'}), next try in {delay / 1000:.0f} s"
-        self.waited += delay
-        if self.waited > PATIENCE_MS:
-            raise self.error(trouble, status)
-        self.note(trouble)
 
     def _block(self, block: Any) -> None:
         match block:
             case {"type": "tool_use", "name": "Bash", "id": str(call), "input": {"command": str(command)}}:
                 self.ran(call, command)
             case {"type": "tool_use", "name": str(tool), "input": dict(given)}:
-                subject = str(given.get("file_path") or given.get("pattern") or "")
-                self.note(f"{tool} {subject.removeprefix(f'{self.request.cwd}/')}")
+                self.note(f"{tool} {given.get('file_path') or given.get('pattern') or ''}")
 
     def _result(self, event: dict[str, Any]) -> None:
         # `subtype` is "success" even when the API refused the request.
@@ -141,9 +134,9 @@ class _Turn(Turn):
         self.answered = not event.get("is_error")
         if not self.answered:
             self.failure = self.text or "; ".join(event.get("errors", [])) or str(event.get("subtype"))
-            self.status = event.get("api_error_status") or self.status
+            self.status = self.status or event.get("api_error_status")
         for denial in event.get("permission_denials", []):
-            self.commands.pop(denial.get("tool_use_id"), None)
+            self.refused(denial.get("tool_use_id"))
         usage: Any = event.get("usage")
         match usage:
             case {"input_tokens": int(fresh), "output_tokens": int(output)}:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from git_agent.config import ProviderSettings
-from git_agent.evidence.usage import Usage
+from git_agent.providers import program
 from git_agent.providers.protocol import Reply, Request, SessionLostError
 from git_agent.providers.turn import Turn, open_state, state_folder
 from git_agent.workspace.sandbox import Access
@@ -42,8 +42,16 @@ class Codex:
         (self.folder / "installation_id").touch()
         return open_state(self.folder, folders, ["auth.json", "installation_id"])
 
+    def logged_in(self) -> bool | None:
+        said = program.query(self.settings, "login", "status")
+        if (said and said.code == 0) or program.environment(self.settings).get("CODEX_API_KEY"):
+            return True
+        # A model provider of the user's own needs no login.
+        config = self.folder / "config.toml"
+        return False if said and not (config.is_file() and b"model_provider" in config.read_bytes()) else None
+
     def ask(self, request: Request) -> Reply:
-        turn = _Turn("codex", "codex login", request)
+        turn = _Turn(self.settings, "codex login", request)
         overrides = [
             *OVERRIDES,
             f"sqlite_home={_toml(self.folder / DATABASES)}",
@@ -86,11 +94,14 @@ class _Turn(Turn):
             case {"type": "thread.started", "thread_id": str(session)}:
                 self.session = session
             case {"type": "item.started" | "item.completed", "item": item}:
+                self.patience.renew()
                 self._item(item)
             case {"type": "error", "message": str(message)}:
                 # After a 429 it sleeps for as long as the server asks, and does not say how long.
                 if _status(message) == 429:
                     raise self.error(message, 429)
+                if message.startswith("Reconnecting") and not self.patience.lasts(None):
+                    raise self.error(message, _status(message))
                 self.note(message)
             case {"type": "turn.failed", "error": {"message": str(message)}}:
                 self.failure, self.status = message, _status(message)
@@ -113,18 +124,14 @@ class _Turn(Turn):
             case {"type": "command_execution", "id": str(call), "command": str(command)}:
                 self.ran(call, _unwrapped(command))
             case {"type": "file_change", "status": "completed", "changes": [{"path": str(path)}, *_]}:
-                self.note(f"Edit {path.removeprefix(f'{self.request.cwd}/')}")
+                self.note(f"Edit {path}")
             case {"type": kind} if kind not in RUNS_NOTHING:
                 self.all_commands_seen = False
 
     def _usage(self, usage: Any) -> None:
         match usage:
-            # These are the whole conversation's, and zero when the server reports none.
             case {"input_tokens": int(read), "output_tokens": int(written)}:
-                self.total = Usage(read, written)
-                read -= self.before.input_tokens or 0
-                written -= self.before.output_tokens or 0
-                self.usage = Usage(read, written) if read > 0 and written >= 0 else Usage()
+                self.count(read, written)
 
 
 def _status(message: str) -> int | None:

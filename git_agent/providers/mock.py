@@ -72,6 +72,7 @@ class Mock:
     def _step(self, request: Request) -> Step:
         role = request.env["GIT_AGENT_ROLE"]
         visit, attempt = int(request.env["GIT_AGENT_VISIT"]), int(request.env["GIT_AGENT_ATTEMPT"])
+        attempt += request.outages  # Or a step that fails would be played for ever.
         visits = self.visits.get(role, [])
         if visit > len(visits):
             raise ProviderError(f"{self.path} has no step for visit {visit} of '{role}'. Add one.")

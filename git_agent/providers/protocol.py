@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from git_agent.evidence.usage import Usage
+from git_agent.providers.permissions import Permissions
 from git_agent.workspace.sandbox import Access, Sandbox
 
 MAX_REPLY = 1024 * 1024
@@ -28,6 +29,9 @@ class Request:
     model: str = ""
     session: str = ""
     """The conversation to go on with, exactly as an earlier `Reply` named it."""
+    permissions: Permissions = field(default_factory=Permissions)
+    outages: int = 0
+    """How often a provider could not answer in this visit. That spends no attempt."""
 
 
 @dataclass(frozen=True)
@@ -41,10 +45,23 @@ class Reply:
     commands: list[str] | None = None
     """The shell commands that it ran; None where the provider has no complete record."""
     transcript: str = ""
+    saw_worktree: bool = True
+    """False where a remote agent has given no proof that it works on our files."""
 
 
 class ProviderError(Exception):
     """The agent could not answer: not logged in, rate limited, crashed. Says what to do."""
+
+    partial: Reply | None = None
+    """What it had done and spent by then."""
+
+
+class NeedsApprovalError(ProviderError):
+    """The agent has stopped at commands that a person must approve."""
+
+    def __init__(self, commands: list[str]) -> None:
+        super().__init__("The agent asks for approval to run these commands.")
+        self.commands = commands
 
 
 class SessionLostError(ProviderError):

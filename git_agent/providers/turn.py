@@ -12,8 +12,15 @@ import msgspec
 from git_agent.config import ProviderSettings
 from git_agent.errors import UserError
 from git_agent.evidence.usage import Usage
-from git_agent.providers import program
-from git_agent.providers.protocol import MAX_TRANSCRIPT, ProviderError, Reply, Request, SessionLostError
+from git_agent.providers import program, trouble
+from git_agent.providers.protocol import (
+    MAX_TRANSCRIPT,
+    NeedsApprovalError,
+    ProviderError,
+    Reply,
+    Request,
+    SessionLostError,
+)
 from git_agent.text import one_line
 from git_agent.workspace.process import Finished
 from git_agent.workspace.sandbox import Access
@@ -25,29 +32,70 @@ class Session(msgspec.Struct, frozen=True):
     """Where a CLI reports running totals, those at the end of the last turn."""
 
 
-class Turn:
-    """Gathers a reply from a CLI's events."""
+class Record:
+    """What an agent has said and done in one turn."""
 
-    def __init__(self, name: str, login: str, request: Request) -> None:
-        self.name, self.login, self.request = name, login, request
-        try:
-            self.resumed = msgspec.json.decode(request.session, type=Session) if request.session else None
-        except msgspec.DecodeError as error:
-            raise SessionLostError(f"{name} did not start this conversation.") from error
-        self.before = self.resumed.total if self.resumed else Usage()
-        self.session = self.model = self.text = self.failure = ""
-        self.status: int | None = None
-        """The HTTP status that the failure has, or is like."""
-        self.answered = False
-        self.usage = self.total = Usage()
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.session = self.model = self.text = ""
+        self.usage = Usage()
         self.commands: dict[str, str] = {}
         """By the id of the tool call."""
         self.all_commands_seen = True
         self._transcript = bytearray()
 
+    def log(self, line: str) -> None:
+        self._transcript += line.encode(errors="replace")[: MAX_TRANSCRIPT - len(self._transcript)]
+
+    def note(self, doing: str) -> None:
+        self.request.progress(one_line(doing.replace(f"{self.request.cwd}/", "")))
+
+    def ran(self, call: str, command: str) -> None:
+        if call not in self.commands:
+            self.note(f"$ {command}")
+        self.commands[call] = _encodable(command)
+
+    def so_far(self) -> Reply:
+        commands = list(self.commands.values()) if self.all_commands_seen else None
+        transcript = self._transcript.decode(errors="ignore")
+        return Reply(_encodable(self.text), self.handle(), self.model, self.usage, commands, transcript)
+
+    def handle(self) -> str:
+        return self.session
+
+    def ending(self, error: ProviderError) -> ProviderError:
+        error.partial = self.so_far()
+        return error
+
+    def whole(self) -> Reply:
+        reply = self.so_far()
+        program.limit_reply(len(reply.text.encode()))
+        return reply
+
+
+class Turn(Record):
+    """Gathers a reply from a CLI's events."""
+
+    def __init__(self, settings: ProviderSettings, login: str, request: Request) -> None:
+        super().__init__(request)
+        self.name, self.login = settings.kind, login
+        try:
+            self.resumed = msgspec.json.decode(request.session, type=Session) if request.session else None
+        except msgspec.DecodeError as error:
+            raise SessionLostError(f"{self.name} did not start this conversation.") from error
+        self.before = self.resumed.total if self.resumed else Usage()
+        self.total = Usage()
+        self.failure = ""
+        self.status: int | None = None
+        """The HTTP status that the failure has, or is like."""
+        self.answered = False
+        self.watch, self.patience = program.Watch(request, settings.silence), trouble.Patience()
+        self._to_approve: list[str] = []
+
     def run(self, argv: Sequence[str], env: Mapping[str, str], on_event: Callable[[Any], None]) -> Finished:
         def on_line(line: str) -> None:
-            self._transcript += line.encode(errors="replace")[: MAX_TRANSCRIPT - len(self._transcript)]
+            self.watch.heard()
+            self.log(line)
             try:
                 event = json.loads(line)
             except ValueError:
@@ -56,39 +104,53 @@ class Turn:
             else:
                 on_event(event)
 
-        return program.run(self.request, argv, env, on_line)
+        try:
+            with self.watch:
+                return program.run(self.request, argv, env, on_line)
+        except ProviderError as error:
+            raise self.ending(error) from None
 
-    def note(self, doing: str) -> None:
-        self.request.progress(one_line(doing))
+    def refused(self, call: str) -> None:
+        """The CLI did not run this call. If that was for an `ask` rule, a person decides after the turn."""
+        command = self.commands.pop(call, "")
+        if command and self.request.permissions.decide(command, gate=False) == "ask":
+            self._to_approve.append(command)
 
-    def ran(self, call: str, command: str) -> None:
-        if call not in self.commands:
-            self.note(f"$ {command}")
-        self.commands[call] = _encodable(command)
+    def retrying(self, cause: str, delay: float, status: int | None) -> None:
+        message = f"{cause}, next try in {delay:.0f} s"
+        if not self.patience.lasts(delay):
+            raise self.error(message, status)
+        self.note(message)
+
+    def count(self, read: int, written: int) -> None:
+        """From the whole conversation's tokens, which are zero when the server reports none."""
+        self.total = Usage(read, written)
+        read -= self.before.input_tokens or 0
+        written -= self.before.output_tokens or 0
+        self.usage = Usage(read, written) if read > 0 and written >= 0 else Usage()
+
+    def handle(self) -> str:
+        return self.session and msgspec.json.encode({"id": self.session, "total": self.total}).decode()
 
     def error(self, message: str, status: int | None) -> ProviderError:
-        remedy = {
-            401: f"Log in with `{self.login}`, or correct its API key.",
-            429: "Wait until the limit resets, or choose another provider.",
-        }.get(status or 0, f"Check that `{self.name}` works on its own.")
-        return ProviderError(f"{self.name}: {one_line(message, 1000).rstrip('.')}. {remedy}")
+        return self.ending(trouble.refusal(self.name, trouble.log_in_with(self.login), message, status))
 
     def reply(self, finished: Finished) -> Reply:
+        said = program.last_words(finished.output)
         if self.failure:
             raise self.error(self.failure, self.status)
+        if self.watch.fell_silent:
+            raise self.ending(trouble.silent(self.name, self.watch.silence, said))
         if finished.code or not self.answered or not self.session:
-            said = program.last_words(finished.output)
             raise self.error(f"exited with status {finished.code} and no answer{said}", None)
-        text = _encodable(self.text)
-        program.limit_reply(len(text.encode()))
-        return Reply(
-            text,
-            session=msgspec.json.encode({"id": self.session, "total": self.total}).decode(),
-            model=self.model,
-            usage=self.usage,
-            commands=list(self.commands.values()) if self.all_commands_seen else None,
-            transcript=self._transcript.decode(errors="ignore"),
-        )
+        if self._to_approve:
+            raise self.ending(NeedsApprovalError(list(dict.fromkeys(self._to_approve))))
+        return self.whole()
+
+
+def as_task(request: Request) -> str:
+    """The prompt, so that no CLI takes it for a slash command."""
+    return f"Task:\n{request.prompt}" if request.prompt.lstrip().startswith("/") else request.prompt
 
 
 def state_folder(settings: ProviderSettings, variable: str, default: str) -> Path:

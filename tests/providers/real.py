@@ -1,5 +1,6 @@
-"""The real, pinned Claude Code and Codex, with a home of their own, a made-up key and no network."""
+"""The real, pinned agent CLIs, with a home of their own, a made-up key and no network."""
 
+import json
 import pickle
 import shutil
 import subprocess
@@ -12,9 +13,18 @@ from git_agent.providers.protocol import ProviderError, Request
 from git_agent.workspace.sandbox import Access, Sandbox
 from tests import fake_model, tools
 
-PACKAGES = {"claude": "@anthropic-ai/claude-code@2.1.358", "codex": "@openai/codex@0.177.4"}
+PACKAGES = {
+    "claude": "@anthropic-ai/claude-code@2.1.358",
+    "codex": "@openai/codex@0.177.4",
+    "qwen": "@qwen-code/qwen-code@0.35.1",
+    "kimi": "@moonshot-ai/kimi-code@2.12.0",
+    "hermes": "hermes-agent[acp]==0.19.0",
+    "gemini": "@google/gemini-cli@0.72.0",
+    "opencode": "opencode-ai@1.19.5",
+}
+KEY = "made-up-key"
 # Linked one by one, since their folders may also hold the machine's own agent CLIs.
-PROGRAMS = "awk bash bwrap cat cut env git grep head id ls mkdir node rm sed sh sleep sort tail touch unshare"
+PROGRAMS = "awk bash bwrap cat cut dirname env git grep head id ls mkdir rm sed sh sleep sort tail touch uname unshare"
 CODEX_CONFIG = f"""\
 model = "scripted"
 model_provider = "scripted"
@@ -29,47 +39,110 @@ base_url = "{fake_model.URL}/v1"
 env_key = "SCRIPTED_KEY"
 wire_api = "responses"
 """
+NO_TELEMETRY = {
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "privacy": {"usageStatisticsEnabled": False},
+    "telemetry": {"enabled": False},
+}
+# Each CLI is set up for the scripted model, by a file in the home folder or by variables.
+FILES = {
+    ".gitconfig": "[user]\nname = test\nemail = test@example.invalid\n",
+    ".codex/config.toml": CODEX_CONFIG,
+    ".qwen/settings.json": NO_TELEMETRY,
+    ".gemini/settings.json": {
+        **NO_TELEMETRY,
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "model": {"name": "gemini-2.5-pro"},
+    },
+    ".hermes/config.yaml": {
+        "model": {
+            "provider": "custom",
+            "default": "scripted",
+            "base_url": f"{fake_model.URL}/v1",
+            "api_key": KEY,
+            "context_length": 128_000,
+        },
+        "model_catalog": {"enabled": False},
+        "security": {"tirith_enabled": False, "allow_lazy_installs": False},
+    },
+    ".config/opencode/opencode.json": {
+        "model": "scripted/scripted",
+        "share": "disabled",
+        "enabled_providers": ["scripted"],
+        "provider": {
+            "scripted": {
+                "npm": "@ai-sdk/openai-compatible",
+                "models": {"scripted": {}, "writing": {}},
+                "options": {"baseURL": f"{fake_model.URL}/v1", "apiKey": KEY},
+            }
+        },
+    },
+}
+VARIABLES = {
+    **dict.fromkeys(["SCRIPTED_KEY", "ANTHROPIC_API_KEY", "KIMI_MODEL_API_KEY", "GEMINI_API_KEY"], KEY),
+    **dict.fromkeys(["ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "npm_config_registry"], fake_model.URL),
+    **dict.fromkeys(["OPENAI_BASE_URL", "KIMI_MODEL_BASE_URL"], f"{fake_model.URL}/v1"),
+    **dict.fromkeys(["OPENAI_MODEL", "KIMI_MODEL_NAME"], "scripted"),
+    **dict.fromkeys(["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "KIMI_DISABLE_TELEMETRY"], "1"),
+    **{f"OPENCODE_DISABLE_{part}": "1" for part in ("MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")},
+    "OPENAI_API_KEY": KEY,
+    "HERMES_DISABLE_LAZY_INSTALLS": "1",
+    "npm_config_offline": "true",
+}
+SHELLS = {"claude": "Bash", "kimi": "Bash", "hermes": "terminal", "opencode": "bash", "builtin": "run"}
 
 
 def shell(cli, command):
     """A step in which the model runs a command."""
-    if cli == "claude":
-        return {"tool": "Bash", "input": {"command": command}}
-    return {"tool": "exec_command", "input": {"cmd": command}}
+    if cli == "codex":
+        return {"tool": "exec_command", "input": {"cmd": command}}
+    return {"tool": SHELLS.get(cli, "run_shell_command"), "input": {"command": command}}
 
 
 def create(cli, path, line):
     """A step in which the model makes a file with the CLI's own editing tool."""
-    if cli == "claude":
-        return {"tool": "Write", "input": {"file_path": str(path), "content": f"{line}\n"}}
-    return shell(cli, f"apply_patch <<'P'\n*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\nP")
+    if cli == "codex":
+        patch = f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch"
+        return shell(cli, f"apply_patch <<'P'\n{patch}\nP")
+    tool = {"claude": "Write", "kimi": "Write", "opencode": "write"}.get(cli, "write_file")
+    key = {"kimi": "path", "hermes": "path", "opencode": "filePath"}.get(cli, "file_path")
+    return {"tool": tool, "input": {key: str(path), "content": f"{line}\n"}}
 
 
 class Machine:
-    """A user's machine on which both CLIs are installed and logged in."""
+    """A user's machine on which these CLIs are installed and logged in."""
 
-    def __init__(self, top):
+    def __init__(self, top, clis=("claude", "codex")):
         self.top, self.home, self.bin = top, top / "home", top / "home/bin"
         self.bin.mkdir(parents=True)
-        for cli, package in PACKAGES.items():
-            (self.bin / cli).symlink_to(tools.npm(package) / "node_modules/.bin" / cli)
+        node = tools.conda("nodejs=24")
+        (self.bin / "node").symlink_to(node / "node")
+        for cli in clis:
+            package = PACKAGES[cli]
+            folder = (
+                tools.pypi(package)
+                if "==" in package
+                else tools.npm(package, node=node) / "node_modules/.bin"
+            )
+            (self.bin / cli).symlink_to(folder / cli)
         for name in PROGRAMS.split():
             if path := shutil.which(name):
                 (self.bin / name).symlink_to(path)
-        (self.home / ".gitconfig").write_text("[user]\nname = test\nemail = test@example.invalid\n")
-        (self.home / ".codex").mkdir()
-        (self.home / ".codex/config.toml").write_text(CODEX_CONFIG)
+        for name, content in FILES.items():
+            self.write(name, content)
         self.env = {
             "HOME": str(self.home),
             "PATH": str(self.bin),
             "LANG": "C.UTF-8",
             "SHELL": str(self.bin / "bash"),
             "GIT_CONFIG_NOSYSTEM": "1",
-            "SCRIPTED_KEY": "made-up-key",
-            "ANTHROPIC_API_KEY": "made-up-key",
-            "ANTHROPIC_BASE_URL": fake_model.URL,
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            **VARIABLES,
         }
+
+    def write(self, name, content):
+        """Make a file in the home folder, from text or as JSON."""
+        (self.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.home / name).write_text(content if isinstance(content, str) else json.dumps(content))
 
     def git(self, cwd, *words):
         return subprocess.check_output(["git", *map(str, words)], cwd=cwd, env=self.env, text=True).strip()

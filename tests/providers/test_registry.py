@@ -34,7 +34,7 @@ def test_a_known_cli_may_live_off_the_path(home):
 
 def test_two_names_for_one_cli_are_one_vendor():
     vendors = [registry.vendor(name, SETTINGS) for name in ("claude", "opus", "mine", "other", "fake")]
-    assert vendors == ["claude", "claude", "mine", "other", "fake"]
+    assert vendors == ["claude", "claude", "mine", "other", "mock:fake"]
 
 
 @pytest.mark.parametrize(
