@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint lock
+.PHONY: demo test test-slow lint bench lock
 
 demo: .venv/installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" git agent demo
@@ -17,6 +17,10 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/installed
+	$(BIN)/python -m compileall -q git_agent
+	$(BIN)/python -m benchmarks.speed
 
 lock: .venv/installed
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -32,6 +33,7 @@ def detach(run: Run, steps: int | None = None) -> Run:
         )
     while child.poll() is None and not is_driven(run.repo, run.id):
         time.sleep(0.02)
+    threading.Thread(target=child.wait, daemon=True).start()  # a server must reap it
     return Run(run.repo, run.id)
 
 
