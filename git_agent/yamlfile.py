@@ -1,11 +1,13 @@
 """YAML 1.2 as people save it: bounded, with includes, and with a line for every mistake."""
 
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 import yaml
+from msgspec import inspect
 from yamlcore import CCoreLoader
 
 from git_agent.errors import UserError, suggestion
@@ -63,21 +65,25 @@ class Document:
 
     def convert(self, kind: type[T]) -> T:
         """The value as that type, or an error that lists every mistake."""
+        value = self.settings(kind)
         try:
-            return msgspec.convert(self.settings(), kind)
+            return msgspec.convert(value, kind)
         except msgspec.ValidationError as error:
-            mistakes = [f"{self.place(keys)}: {text}" for keys, text in self.mistakes(kind)]
+            mistakes = [f"{self.place(keys)}: {text}" for keys, text in misfits(value, kind)]
             raise UserError("\n".join(mistakes) or f"{self.name}: {error}") from error
 
-    def settings(self) -> Any:
-        """The value without the keys that say nothing: `x-` extensions and those left empty."""
-        return {} if self.value is None else _pruned(self.value)
+    def settings(self, kind: type) -> Any:
+        """The value without the settings that say nothing: `x-` extensions and those left empty."""
+        return {} if self.value is None else _pruned(self.value, inspect.type_info(kind))
 
-    def mistakes(self, kind: type) -> Iterator[tuple[Keys, str]]:
-        from jsonschema import Draft202012Validator
+    def rename(self, keys: Keys, name: str) -> None:
+        """Let the places under a misspelt key be found under the right one too."""
+        for old in [old for old in self._places if old[: len(keys)] == keys]:
+            self._places[(*keys[:-1], name, *old[len(keys) :])] = self._places[old]
 
-        for error in Draft202012Validator(msgspec.json.schema(kind)).iter_errors(self.settings()):
-            yield from explain(error)
+    @property
+    def has_includes(self) -> bool:
+        return self._includes > 0
 
     def _load(self, content: bytes | str, name: str, files: tuple[Path, ...], keys: Keys) -> Any:
         if len(content) > MAX_BYTES:
@@ -103,19 +109,7 @@ class Document:
         if isinstance(node, yaml.SequenceNode):
             return [self._build(item, loader, name, files, (*keys, n)) for n, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
-            mapping: dict[str, Any] = {}
-            for key, item in node.value:
-                at = f"{name}:{key.start_mark.line + 1}"
-                if not isinstance(key, yaml.ScalarNode):
-                    raise UserError(
-                        f"{at}: a key must be text. Put quotes around text that starts with '{{'."
-                    )
-                if key.value in mapping:
-                    raise UserError(f"{at}: the key '{key.value}' appears twice. Remove one.")
-                self._spend(at, len(key.value), len(keys))
-                self._places[(*keys, key.value)] = at
-                mapping[key.value] = self._build(item, loader, name, files, (*keys, key.value))
-            return mapping
+            return self._mapping(node, loader, name, files, keys)
         if node.tag == "!include" and files:
             return self._include(node.value, place, files, keys)
         try:
@@ -124,6 +118,26 @@ class Document:
             raise UserError(
                 f"{place}: cannot read '{one_line(node.value, 40)}'. Put it in quotes."
             ) from error
+
+    def _mapping(self, node: yaml.Node, loader: Any, name: str, files: tuple[Path, ...], keys: Keys) -> Any:
+        mapping: dict[str, Any] = {}
+        for key, item in node.value:
+            at = f"{name}:{key.start_mark.line + 1}"
+            if not isinstance(key, yaml.ScalarNode):
+                raise UserError(f"{at}: a key must be text. Put quotes around text that starts with '{{'.")
+            if key.value in mapping:
+                raise UserError(f"{at}: the key '{key.value}' appears twice. Remove one.")
+            self._spend(at, len(key.value), len(keys))
+            self._places[(*keys, key.value)] = at
+            mapping[key.value] = self._build(item, loader, name, files, (*keys, key.value))
+        # YAML 1.2 has no merge key, but passing over one would lose settings such as `writes`.
+        merged = mapping.get("<<")
+        sources: list[Any] = merged if isinstance(merged, list) else [merged]
+        if all(isinstance(source, dict) for source in sources):
+            del mapping["<<"]
+            for source in sources:
+                mapping |= {key: item for key, item in source.items() if key not in mapping}
+        return mapping
 
     def _spend(self, place: str, size: int, depth: int) -> None:
         self._values += 1
@@ -136,6 +150,8 @@ class Document:
 
     def _include(self, target: str, place: str, files: tuple[Path, ...], keys: Keys) -> Any:
         folder = files[-1].parent
+        if "\0" in target:
+            raise UserError(f"{place}: that is no file name. Name the file to include.")
         path = (folder / target).resolve()
         self._includes += 1
         if not path.is_relative_to(folder):
@@ -162,17 +178,44 @@ def _check_depth(content: bytes | str, name: str) -> None:
             raise UserError(f"{name} is nested over the limit of {MAX_DEPTH} levels. Simplify it.")
 
 
-def _pruned(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_pruned(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    # A role's schema is JSON Schema, where both have a meaning.
-    return {
-        key: item if key == "frontmatter" else _pruned(item)
-        for key, item in value.items()
-        if item is not None and not key.startswith("x-")
-    }
+_EMPTY: dict[type, type] = {
+    inspect.StrType: str,
+    inspect.ListType: list,
+    inspect.DictType: dict,
+    inspect.StructType: dict,
+}
+
+
+def _pruned(value: Any, kind: inspect.Type) -> Any:
+    """Only a struct's keys are settings. Those of other mappings are data, such as names of files."""
+    match kind, value:
+        case inspect.Metadata(), _:
+            return _pruned(value, kind.type)
+        case inspect.UnionType(), _:
+            for option in kind.types:
+                value = _pruned(value, option)
+        case inspect.ListType(), list():
+            return [_pruned(item, kind.item_type) for item in value]
+        case inspect.StructType(), dict():
+            fields = {field.encode_name: field.type for field in kind.fields}
+            given = {key: item for key, item in value.items() if item is not None and key[:2] != "x-"}
+            return {key: _pruned(item, fields.get(key, inspect.AnyType())) for key, item in given.items()}
+        case inspect.DictType(), dict() if not isinstance(kind.value_type, inspect.AnyType):
+            empty = _EMPTY.get(type(kind.value_type))
+            return {
+                key: empty() if empty and item is None else _pruned(item, kind.value_type)
+                for key, item in value.items()
+                if empty or item is not None
+            }
+    return value
+
+
+def misfits(value: Any, kind: type) -> Iterator[tuple[Keys, str]]:
+    """Each way in which the value is not of that type."""
+    from jsonschema import Draft202012Validator
+
+    for error in Draft202012Validator(msgspec.json.schema(kind)).iter_errors(value):
+        yield from explain(error)
 
 
 def explain(error: "ValidationError") -> Iterator[tuple[Keys, str]]:
@@ -184,8 +227,8 @@ def explain(error: "ValidationError") -> Iterator[tuple[Keys, str]]:
     instance: Any = error.instance
     if error.context:
         # Of several alternatives, speak of the one that has the value's type.
-        misfits = {e.schema_path[0] for e in error.context if e.validator == "type" and not e.path}
-        fitting = [e for e in error.context if e.schema_path[0] not in misfits] or error.context[:1]
+        unfit = {e.schema_path[0] for e in error.context if e.validator == "type" and not e.path}
+        fitting = [e for e in error.context if e.schema_path[0] not in unfit] or error.context[:1]
         for inner in fitting:
             if inner.schema_path[0] == fitting[0].schema_path[0]:
                 yield from explain(inner)
@@ -193,6 +236,13 @@ def explain(error: "ValidationError") -> Iterator[tuple[Keys, str]]:
         known = schema.get("properties", {})
         for key in (key for key in instance if key not in known):
             yield (*keys, key), f"unknown key '{key}' in {field}. {suggestion(key, known)}"
+    elif error.validator == "required":
+        # The library reports each absent key in turn, and names it only in its message.
+        key = next(key for key in wanted if error.message.startswith(repr(key)))
+        known = schema.get("properties", {})
+        strays = instance.keys() - known.keys() if schema.get("additionalProperties") is False else ()
+        if not any(get_close_matches(stray, known, n=1) == [key] for stray in strays):
+            yield keys, f"{field} has no `{key}`. Add it."
     elif error.validator == "enum":
         yield keys, f"{field} cannot be {instance!r}. {suggestion(str(instance), map(str, wanted))}"
     elif error.validator == "type":

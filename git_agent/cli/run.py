@@ -5,7 +5,7 @@ from typing import get_args
 
 import click
 
-from git_agent.cli import acting, output, summary
+from git_agent.cli import acting, output, summary, why
 from git_agent.cli.progress import Terminal
 from git_agent.config import Budget, user_settings
 from git_agent.engine import folders, start, steer
@@ -14,8 +14,10 @@ from git_agent.evidence.events import GateKind
 
 
 @click.command("run")
-@click.argument("task")
-@click.option("-w", "--workflow", metavar="NAME|FILE", help="The workflow to follow.")
+@click.argument("task", default="", metavar="TASK")
+@click.option(
+    "-w", "--workflow", metavar="NAME|FILE", help="The workflow to follow. By default, rules choose."
+)
 @acting.provider_option
 @click.option(
     "--gate",
@@ -28,6 +30,10 @@ from git_agent.evidence.events import GateKind
 @acting.budget_option
 @acting.steps_option
 @click.option("--base", metavar="REV", help="Start from this commit or branch, not from HEAD.")
+@click.option(
+    "--from", "earlier", metavar="RUN", help="Build on what a finished run, such as a design, came to."
+)
+@click.option("--dry-run", is_flag=True, help="Show the workflow and who takes each role, and start nothing.")
 @click.option("--background", is_flag=True, help="Return at once, and leave the run going.")
 @output.json_option
 def command(
@@ -39,6 +45,8 @@ def command(
     budget: Budget,
     steps: int | None,
     base: str | None,
+    earlier: str | None,
+    dry_run: bool,
     background: bool,
     as_json: bool,
 ) -> int:
@@ -49,12 +57,17 @@ def command(
     \b
     git agent run "total() ignores its discount"
     git agent run --provider developer=codex --provider reviewer=claude - < task.md
+    git agent run --from 7VQ4 "Build the first half of this design"
     """
-    settings, options = user_settings(), start.Options(workflow, providers, gates, allow, base, budget)
+    settings = user_settings()
+    options = start.Options(workflow, providers, gates, allow, base, budget, earlier, dry_run)
     with folders.for_new_run() as repo, Terminal() as progress:
         plan = start.plan(repo, acting.text_from(task), options, settings)
         for notice in plan.notices:
             progress.notice(notice)
+        if dry_run:
+            why.explain(plan.start, None, as_json)
+            return 0
         run = steer.begin(repo, plan, settings, progress, 0 if background else steps)
     if background:
         summary.show(_detach(run, steps), as_json)

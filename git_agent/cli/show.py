@@ -3,7 +3,7 @@ import click
 from git_agent.audit import view
 from git_agent.cli import output, summary
 from git_agent.cli.progress import step_line
-from git_agent.engine import home, runs
+from git_agent.engine import artifacts, home, runs
 from git_agent.engine.run import Run
 from git_agent.evidence.events import Step
 
@@ -30,17 +30,25 @@ def _show_step(run: Run, step: Step, as_json: bool) -> None:
     texts = {name: run.private.text(getattr(step, name)) for name in ("prompt", "reply")}
     # A discarded attempt's files are private, so another clone may lack them.
     patch = run.repo.diff(step.before, step.tree) if run.repo.objects.find(step.tree) is not None else b""
+    kept = list(map(artifacts.short, step.artifacts))
+    nodes = {name: key for name in ("prompt", "reply", "transcript") if (key := getattr(step, name))}
     if as_json:
-        offences = list(map(view.finding_json, step.offences))
-        diff = patch.decode(errors="replace")
-        output.json({**view.step_json(step), "run": run.id, **texts, "diff": diff, "offences": offences})
+        more = {"offences": list(map(view.finding_json, step.offences)), "artifacts": kept, "nodes": nodes}
+        output.json(
+            {**view.step_json(step), "run": run.id, **texts, "diff": patch.decode(errors="replace"), **more}
+        )
         return
     output.line(*step_line(step))
-    texts |= {
+    absent = "Not in this clone: prompts and replies are pushed only when asked."
+    texts = {name: text or absent * (name in nodes) for name, text in texts.items()} | {
         "refused": "\n".join(offence.message for offence in step.offences),
-        "cost": view.cost(step.usage),
+        "usage": f"{step.seconds:.1f} s; cost: {view.cost(step.usage)}" if step.seat else "",
+        "artifacts": " ".join(kept),
+        "transcript": f"git agent cas get {artifacts.short(step.transcript)}" if step.transcript else "",
     }
     for title, text in {"report": str(step.output.get("report", "")) * (not step.seat), **texts}.items():
         if text:
             output.line(output.style(f"\n{title.capitalize()}", bold=True), f"\n{text}")
-    output.patch(patch)
+    if patch:
+        output.line(output.style("\nDiff", bold=True))
+        output.patch(patch)

@@ -1,52 +1,77 @@
 """The context pack: all that a role is told, and no more."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Mapping
 
 from git_agent import scope
+from git_agent.engine import memory
+from git_agent.engine.instructions import instructions
 from git_agent.engine.run import Run
 from git_agent.evidence.events import Step
 from git_agent.judge import tests
 from git_agent.judge.wording import fenced, results_for_agents
 from git_agent.state.position import Cause, Visit
-from git_agent.workflow import reply, schema, template
-from git_agent.workflow.model import ANY_STATUS, PERSON, STATUS, SUSPEND, Role
+from git_agent.store.repo import Repo
+from git_agent.text import some
+from git_agent.workflow import reply, template
+from git_agent.workflow.form import reply_format
+from git_agent.workflow.model import PERSON, START, STATUS, SUSPEND, Role
 
 MAX_DIFF = 200_000
-MAX_HANDOFF = 32_000
+MAX_HANDOFFS = 32_000
+MAX_INSTRUCTIONS = 16_000
+WITHHELD = "(withheld from a reviewer)"
 
 
 def pack(run: Run, visit: Visit) -> str:
     role, start = run.start.workflow.roles[visit.role], run.start
-    sections = {
-        f"Your role: {visit.role}": "\n\n".join(
-            filter(None, [role.goal or role.description, _progress(run, visit)])
-        ),
-        "Procedure": role.procedure,
-        "Useful skills": ", ".join(role.capabilities),
-        "Scope": _scope(run, role),
-        "Task": start.task,
-        "Background": run.private.text(start.briefing),
-        "Project memory": "\n\n".join(start.memory.values()),
-        "From earlier roles": "\n\n".join(_handoffs(run, visit.role, role)),
-        **(_under_review(run) if role.reviews or role.security else {}),
-        "What to do now": "\n\n".join(
-            [*(render(run, cause, cause.edge.prompt) for cause in visit.causes), *visit.notes]
-        ),
-        "Your last attempt was refused": _refusal(visit.refused[-1]) if visit.refused else "",
-        "What to deliver": role.output,
-        "Reply format": reply_format(run, visit.role),
-    }
-    return (
-        "\n\n".join(f"# {title}\n\n{text.strip()}" for title, text in sections.items() if text.strip()) + "\n"
+    progress = (
+        f"This is step {len(run.state.now.steps) + 1} of the run, and your visit number {visit.number}."
     )
+    orders = [_order(run, role, cause) for cause in visit.causes]
+    return document(
+        {
+            f"Your role: {visit.role}": f"{(role.goal or role.description).strip()}\n\n{progress}",
+            "Procedure": role.procedure,
+            "Useful skills": ", ".join(role.capabilities),
+            "Scope": _scope(run, role),
+            "The project's instructions": _instructions(run),
+            "Project memory": "\n\n".join(memory.for_role(start.memory, visit.role)),
+            "Task": start.task,
+            "Background": run.private.text(start.briefing),
+            "From earlier roles": _handoffs(run, visit, role),
+            **(_under_review(run) if role.is_reviewer else {}),
+            "What to do now": "\n\n".join(dict.fromkeys([*orders, *visit.notes])),
+            "Your last attempt was refused": _refusal(visit.refused[-1]) if visit.refused else "",
+            "What to deliver": role.output,
+            "Reply format": reply_format(start.workflow, visit.role),
+        }
+    )
+
+
+def document(sections: Mapping[str, str]) -> str:
+    return "\n".join(f"# {title}\n\n{text.strip()}\n" for title, text in sections.items() if text.strip())
+
+
+def bounded(text: str, most: int) -> str:
+    return (
+        text if len(text) <= most else f"{text[:most]}\n[{len(text) - most:,} more characters are left out]"
+    )
+
+
+def patch(repo: Repo, before: str, after: str, commit: str) -> str:
+    """The diff between two trees. `commit` holds the later one, for a reader who needs more."""
+    text = repo.diff(before, after).decode(errors="replace")
+    if len(text) <= MAX_DIFF:
+        return fenced(text, "diff") if text else "Nothing has changed."
+    names = bounded(repo.diff(before, after, "--stat=200").decode(errors="replace"), MAX_HANDOFFS)
+    return f"{fenced(names)}\nThe diff is too long to show. Read it with `git diff {before} {commit}`."
 
 
 def render(run: Run, cause: Cause, source: str) -> str:
     step = cause.step
     fields = {**step.output, STATUS: step.status} if step else {}
     if step and "_body" in source:
-        fields["_body"] = body(run, step)
+        fields["_body"] = bounded(body(run, step), MAX_HANDOFFS)
     return template.render(source, fields)
 
 
@@ -57,52 +82,99 @@ def body(run: Run, step: Step) -> str:
         return ""
 
 
-def _progress(run: Run, visit: Visit) -> str:
-    return f"This is step {len(run.state.now.steps) + 1} of the run, and your visit number {visit.number}."
+def answer(run: Run) -> str:
+    """What the last agent to speak said."""
+    step = next((step for step in reversed(run.state.now.accepted()) if step.seat), None)
+    return f"{_fields(step)}\n\n{body(run, step)}".strip() if step else ""
+
+
+def _fields(step: Step) -> str:
+    fields = {key: value for key, value in step.output.items() if key not in (*reply.CLAIMS, "memory")}
+    return "\n".join(f"- {key}: {template.readable(value)}" for key, value in fields.items())
 
 
 def _scope(run: Run, role: Role) -> str:
     allow = [] if role.read_only else run.state.now.allow
     return (
         f"{scope.describe(role.writes, allow)}\n\n"
-        "Work in the current folder. The engine takes what it holds when you finish, so you need not commit. "
+        "Work in the current folder, which is this run's worktree: make no other, and do not push. "
+        "The engine takes what it holds when you finish, so you need not commit. "
         "It checks every change and runs the tests itself; work outside your scope is discarded. "
-        f"If the task cannot be done within it, reply `{STATUS}: {SUSPEND}` with a `reason`, and a person will answer."
+        f"If you cannot go on within it, reply `{STATUS}: {SUSPEND}` with a `reason` for a person."
     )
 
 
-def _handoffs(run: Run, name: str, role: Role) -> Iterator[str]:
-    roles, latest = run.start.workflow.roles, run.state.now.latest
-    for other, step in latest.items():
-        if other in (PERSON, role.reviews) or roles[other].check:
-            continue
-        fields = {key: value for key, value in step.output.items() if key not in (*reply.CLAIMS, "memory")}
-        text = "\n".join(f"- {key}: {template.readable(value)}" for key, value in fields.items())
-        if other in (role.reads or ()):
-            text += f"\n\n{body(run, step)}"
-        elif role.reads is not None or other == name or (role.reviews and not _plans(roles[other])):
-            continue
-        if text.strip():
-            yield f"## {other} ({step.status})\n\n{text.strip()[:MAX_HANDOFF]}"
+def _instructions(run: Run) -> str:
+    files = instructions(run.repo, run.start.base_tree)
+    parts = [
+        f"From {name}:\n\n{bounded(text, MAX_INSTRUCTIONS // len(files))}" for name, text in files.items()
+    ]
+    return "\n\n".join([*parts, "A folder that you work in may have such a file too."]) if files else ""
 
 
-def _plans(role: Role) -> bool:
-    return role.approve == "plan" or "spec" in (role.writes or ())
+def _is_withheld(run: Run, role: Role, other: str) -> bool:
+    """A reviewer hears nothing from the author, nor from another maker of the change unless it `reads` it."""
+    if not role.is_reviewer or other == role.reviews:
+        return role.is_reviewer
+    wrote = any(step.changed for step in run.state.now.steps if step.role == other)
+    return wrote and other not in (role.reads or ()) and not _plans(run, other)
+
+
+def _plans(run: Run, name: str) -> bool:
+    """Whether the role's reply is the plan, which every later role needs."""
+    role, first = run.start.workflow.roles[name], run.start.workflow.edge(START, "new")
+    opens = role.read_only and first is not None and first.role == name
+    return opens or role.approve == "plan" or role.writes == ["spec"]
+
+
+def _order(run: Run, role: Role, cause: Cause) -> str:
+    if cause.step and _is_withheld(run, role, cause.step.role):
+        fields = dict.fromkeys([*cause.step.output, "_body"], WITHHELD)
+        return template.render(cause.edge.prompt, {**fields, STATUS: cause.step.status})
+    return render(run, cause, cause.edge.prompt)
+
+
+def _handoffs(run: Run, visit: Visit, role: Role) -> str:
+    """The newest are kept where not all fit."""
+    kept: list[str] = []
+    room = MAX_HANDOFFS
+    for step in reversed(run.state.now.steps):
+        if room > 0 and (text := _handoff(run, visit, role, step).strip()):
+            kept.append(f"## {step.role} ({step.status})\n\n{bounded(text, room)}")
+            room -= len(text)
+    return "\n\n".join(reversed(kept))
+
+
+def _handoff(run: Run, visit: Visit, role: Role, step: Step) -> str:
+    if step.role == PERSON or _is_withheld(run, role, step.role):
+        return ""
+    theirs, is_latest = run.start.workflow.roles[step.role], run.state.now.latest[step.role] is step
+    order = next((cause.edge.prompt for cause in visit.causes if cause.step is step), None)
+    if theirs.check:
+        wanted = order is not None if role.reads is None else is_latest and step.role in role.reads
+        is_shown = role.is_reviewer and theirs.check == tests.TEST
+        return _fields(step) if wanted and not is_shown and "report" not in (order or "") else ""
+    if role.reads is not None:
+        is_whole = has_fields = is_latest and step.role in role.reads
+    elif role.is_reviewer:
+        # Another's review would sway this one.
+        is_whole = has_fields = is_latest and (step.role == visit.role or not theirs.is_reviewer)
+    else:
+        is_whole, has_fields = order is not None or (is_latest and _plans(run, step.role)), True
+    said = body(run, step) if is_whole and "_body" not in (order or "") else ""
+    return f"{_fields(step) if has_fields else ''}\n\n{said}"
 
 
 def _under_review(run: Run) -> dict[str, str]:
     now, start = run.state.now, run.start
-    patch = run.repo.diff(start.base_tree, now.tree).decode(errors="replace")
-    if len(patch) > MAX_DIFF:
-        patch = run.repo.diff(start.base_tree, now.tree, "--stat=200").decode(errors="replace")[:MAX_DIFF]
-        patch += "\nThe diff is too long to show. Read it with `git show HEAD`."
-    checked = now.checks.get((tests.TEST, now.tree))
-    results = (
-        results_for_agents(checked, run.state.may_edit()) if checked else "The engine has not run them yet."
-    )
+    checked, classes = now.checks.get((tests.TEST, now.tree)), scope.Paths(start.policy.paths)
+    specs = [path for path in run.repo.files(now.tree) if classes.classify(path) == "spec"]
     return {
-        "The change": fenced(patch, "diff") if patch else "Nothing has changed.",
-        "The engine's test results": results,
+        "Specs": f"Hold the change to those that concern it: {some(specs, 30)}." if specs else "",
+        "The change": patch(run.repo, start.base_tree, now.tree, "HEAD"),
+        "The engine's test results": (
+            results_for_agents(checked, run.state.may_edit()) if checked else "It has not run them yet."
+        ),
     }
 
 
@@ -112,41 +184,3 @@ def _refusal(attempt: Step) -> str:
         f"{reasons}\n\nAll of that attempt's changes were undone, so redo those that were in scope. "
         "A second refusal blocks the run."
     )
-
-
-def reply_format(run: Run, name: str) -> str:
-    workflow = run.start.workflow
-    forms = [_form(status, workflow.roles[name].frontmatter) for status in workflow.statuses(name)]
-    forms.append(f"---\n{STATUS}: {SUSPEND}\nreason: <what you need from a person>\n---")
-    return (
-        "End with one message that begins with YAML frontmatter in one of these forms, then Markdown. "
-        "Put quotes around a value that holds `:` or `#`.\n\n" + "\n\n".join(forms) + "\n\n"
-        "You may add `files_changed` (a list of paths), `tests_run` and `tests_passed` (true or false). "
-        "The engine checks these claims and discards a step that makes a false one. "
-        "You may add `memory`, a lasting fact about this project for a person to keep."
-    )
-
-
-def _form(status: str, role_schema: schema.Schema | None) -> str:
-    lines = ["---", f"{STATUS}: {'done' if status == ANY_STATUS else status}"]
-    for variant in schema.for_status(role_schema, status)[:1]:
-        needed = schema.required(variant)
-        fields = {name: field for name, field in schema.properties(variant).items() if name != STATUS}
-        lines += [
-            f"{name}: <{_kind(field)}{'' if name in needed else '; optional'}>"
-            for name, field in fields.items()
-        ]
-    return "\n".join([*lines, "---"])
-
-
-def _kind(field: Any) -> str:
-    """A field's schema in a few words."""
-    if not isinstance(field, dict):
-        return "any value"
-    limits = {key: value for key, value in field.items() if key not in ("type", "description", "title")}
-    words = [
-        template.readable(field.get("type", "")),
-        field.get("description"),
-        limits and template.readable(limits),
-    ]
-    return ", ".join(str(word) for word in words if word) or "any value"

@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from git_agent.config import POLICY_FILE, Budget, Policy, UserSettings, parse_policy
+from git_agent.engine import briefing, memory
 from git_agent.engine.cast import cast
+from git_agent.engine.selection import Selector
 from git_agent.errors import UserError
 from git_agent.evidence.chain import new_id
-from git_agent.evidence.events import GateKind, Started
+from git_agent.evidence.events import GateKind, Seat, Started
 from git_agent.judge.tests import TEST
+from git_agent.secrets import mask
 from git_agent.store.repo import Repo
+from git_agent.text import one_line, some
 from git_agent.workflow import load
 from git_agent.workflow.model import Workflow
 from git_agent.yamlfile import read_bounded
@@ -24,6 +28,10 @@ class Options(NamedTuple):
     allow: Sequence[str] = ()
     base: str | None = None
     budget: Budget = Budget()
+    earlier: str | None = None
+    """The finished run to build on."""
+    dry: bool = False
+    """The plan is only to be shown, so it is made even where no agent is installed."""
 
 
 class Plan(NamedTuple):
@@ -43,7 +51,9 @@ def plan(repo: Repo, task: str, options: Options, settings: UserSettings) -> Pla
     """Check everything that can be checked before anything is made."""
     if repo.bare:
         raise UserError("A run needs a checkout to merge into. Go to the repository's working tree.")
-    if not task.strip():
+    earlier = briefing.earlier_run(repo, options.earlier) if options.earlier else None
+    task = task.strip() or (f"Implement the outcome of: {earlier.start.task}" if earlier else "")
+    if not task:
         raise UserError(
             'The task is empty. Say what to do, as in `git agent run "total() ignores its discount"`.'
         )
@@ -51,31 +61,77 @@ def plan(repo: Repo, task: str, options: Options, settings: UserSettings) -> Pla
         raise UserError("The task is over the limit of 1 MiB. Put the detail in a file and name that file.")
     base = repo.require(options.base or "HEAD")
     policy = checkout_policy(repo)
-    workflow, notices = _workflow(repo, options.workflow or "fix", policy)
+    selector = Selector(repo, base, policy)
+    risks = selector.risks(f"{task}\n{earlier.start.task}" if earlier else task)
+    choice = selector.choose(task, risky=bool(risks)) if options.workflow is None else None
+    name, why = choice or (options.workflow or "", "It was named with --workflow.")
+    workflow, notices = _workflow(repo, name, policy)
+    target, background = _target(repo, options.base), [briefing.outcome(earlier)] if earlier else []
+    if workflow.deliver == "pull-request" or workflow.input == "issue":
+        from git_agent.engine.forge import Forge
+
+        forge = Forge(repo, target)
+        if workflow.input == "issue":
+            issue = forge.issue(task)
+            task += f": {one_line(issue.title)}" if issue.title and "\n" not in task else ""
+            background.append(briefing.issue(issue.text))
+            risks = risks or selector.risks(issue.text)
+    if workflow.input == "changes":
+        base, changes = briefing.changes(repo, task, base, policy)
+        background.append(changes)
+    risky, risk = _risk(workflow, risks)
+    remembered, left_out = memory.relevant(repo, task)
     start = Started(
         new_id(),
-        task.strip(),
+        task,
         workflow,
         policy,
         base,
         repo.tree_of(base),
-        target=_target(repo, options.base),
-        cast=cast(workflow, options.providers, policy, settings),
+        target=target,
+        cast=_cast(workflow, options, policy, settings, notices),
         allow=list(options.allow),
         budget=settings.budget | policy.budget | options.budget,
         gates=sorted(set(options.gates)),
+        risky=risky,
+        selection=f"{why}\n{risk}",
+        memory=remembered,
     )
+    if left_out:
+        notices.append(
+            f"Memory is over its budget, so these are left out as least relevant: {some(left_out)}."
+        )
     if repo.is_dirty():
         notices.append(
             f"You have uncommitted changes. The agents start from {base[:12]} and will not see them."
         )
-    return Plan(start, notices)
+    return Plan(start, notices, mask("\n\n".join(background)))
+
+
+def _risk(workflow: Workflow, words: list[str]) -> tuple[bool, str]:
+    if all(role.read_only for role in workflow.roles.values()) and not workflow.risky:
+        return False, "It changes nothing, so it carries no risk."
+    if words and workflow.risky is not False:
+        return True, f"The work is risky, because the task mentions: {some(words)}."
+    if workflow.risky:
+        return True, "The workflow treats all its work as risky."
+    return False, "The work counts as risky only if it touches a sensitive path."
+
+
+def _cast(
+    workflow: Workflow, options: Options, policy: Policy, settings: UserSettings, notices: list[str]
+) -> dict[str, Seat]:
+    try:
+        return cast(workflow, options.providers, policy, settings)
+    except UserError as error:
+        if options.providers or not options.dry:
+            raise
+        notices.append(str(error))
+        return {}
 
 
 def _workflow(repo: Repo, name: str, policy: Policy) -> tuple[Workflow, list[str]]:
-    workflow, mistakes = load.load(load.locate(name, repo.top))
-    if workflow is None:
-        raise UserError("\n".join(mistakes))
+    workflow, mistakes = load.runnable(load.locate(name, repo.top))
     for role, check in ((name, role.check) for name, role in workflow.roles.items()):
         if check not in ("", TEST, *policy.checks):
             raise UserError(

@@ -1,19 +1,17 @@
 """Finding and reading workflow files."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import msgspec
+from typing import NamedTuple
 
 from git_agent.config import config_home, shipped
 from git_agent.errors import UserError, suggestion
+from git_agent.workflow.mend import Draft
 from git_agent.workflow.model import Workflow
-from git_agent.workflow.validate import Mistake, mistakes
-from git_agent.yamlfile import Document, Keys
+from git_agent.workflow.validate import mistakes
+from git_agent.yamlfile import Document
 
 SUFFIXES = (".yaml", ".yml")
 REPOSITORY_FOLDERS = (".git-agent/workflows", ".workflows", ".workflow")
-_STAND_IN = Workflow("", {}, {})
 
 
 class Loaded(NamedTuple):
@@ -50,44 +48,18 @@ def locate(name: str, top: Path | None) -> Path:
 
 def load(path: Path) -> Loaded:
     document = Document.read(path)
-    value, found = document.settings(), []
-    try:
-        workflow = msgspec.convert(value, Workflow)
-    except msgspec.ValidationError:
-        # Leave out what is misshapen, so that the mistakes in the rest are found too.
-        for keys, message in reversed(list(document.mistakes(Workflow))):
-            stray = message.startswith("unknown key") and "Did you mean" not in message
-            found.append(Mistake(keys, message, fatal=not stray))
-            _drop(value, keys)
-        workflow = _salvaged(value)
-    if workflow is not _STAND_IN:
-        found += mistakes(workflow)
-    runs = workflow is not _STAND_IN and not any(mistake.fatal for mistake in found)
-    placed = sorted(
-        ((document.place(keys).rpartition(":"), text) for keys, text, _ in found), key=_file_order
-    )
-    return Loaded(workflow if runs else None, [f"{''.join(place)}: {text}" for place, text in placed])
+    draft = Draft(document)
+    found = [*draft.mistakes, *(mistakes(draft.workflow, draft.doubtful) if draft.workflow else ())]
+    placed = [(*document.place(keys).rsplit(":", 1), text) for keys, text, _ in found]
+    placed.sort(key=lambda entry: (entry[0] != document.name, entry[0], int(entry[1])))
+    # Roles that share a schema through an alias share its mistakes too.
+    lines = dict.fromkeys(f"{file}:{line}: {text}" for file, line, text in placed)
+    return Loaded(None if any(mistake.fatal for mistake in found) else draft.workflow, list(lines))
 
 
-def _file_order(entry: tuple[tuple[str, str, str], str]) -> tuple[str, int]:
-    (file, _, line), _ = entry
-    return file, int(line)
-
-
-def _drop(value: Any, keys: Keys) -> None:
-    for key in keys[:-1]:
-        value = value.get(key) if isinstance(value, dict) else None
-    if isinstance(value, dict) and keys:
-        value.pop(keys[-1], None)
-
-
-def _salvaged(value: Any) -> Workflow:
-    if not isinstance(value, dict):
-        return _STAND_IN
-    for edges in value.get("graph", {}).values():
-        for status in [status for status, edge in edges.items() if "role" not in edge]:
-            del edges[status]
-    try:
-        return msgspec.convert({"name": "unnamed", **value}, Workflow)
-    except msgspec.ValidationError:
-        return _STAND_IN
+def runnable(path: Path) -> tuple[Workflow, list[str]]:
+    """The workflow, and the mistakes that it runs in spite of."""
+    workflow, found = load(path)
+    if workflow is None:
+        raise UserError("\n".join(found))
+    return workflow, found

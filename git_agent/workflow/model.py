@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from git_agent.config import Name, Seconds, Settings
 
@@ -15,27 +15,35 @@ PERSON = "$PERSON"
 RoleGate = Literal["plan", "write", "shell"]
 
 
+def _doc(text: str) -> Meta:
+    """What an editor shows, through the published schema."""
+    return Meta(description=text)
+
+
 class Role(Settings, frozen=True):
+    """What an agent is told and may do, or a check that the engine runs."""
+
     description: str = ""
     goal: str = ""
     procedure: str = ""
     output: str = ""
-    capabilities: list[str] = []
-    frontmatter: dict[str, Any] | None = None
-    """The JSON Schema of its reply's fields."""
-    writes: list[Name] | None = None
-    reads: list[str] | None = None
-    """The roles whose latest reply it is handed whole. Left out: the fields of every earlier role."""
-    check: str = ""
-    must_fix: bool = False
-    reviews: str = ""
-    security: bool = False
-    """This is the review that risky work needs. In a fan-out it takes part only in such work."""
-    approve: RoleGate | None = None
-    max_visits: Annotated[int, Meta(ge=1)] = 10
+    capabilities: list[str] = field(default_factory=list)
+    frontmatter: Annotated[dict[str, Any] | None, _doc("The JSON Schema of its reply's fields.")] = None
+    writes: Annotated[list[Name] | None, _doc("Path classes and patterns it may change; [] for none.")] = None
+    reads: Annotated[list[str] | None, _doc("The only roles whose latest reply it is handed.")] = None
+    check: Annotated[str, _doc("No agent: the engine runs this check.")] = ""
+    must_fix: Annotated[bool, _doc("The check also needs a test to go from failing to passing.")] = False
+    reviews: Annotated[str, _doc("The role whose work it reviews.")] = ""
+    security: Annotated[bool, _doc("The review that risky work needs. A fan-out skips it otherwise.")] = False
+    approve: Annotated[RoleGate | None, _doc("A gate at which a person decides.")] = None
+    max_visits: Annotated[int, Meta(ge=1, description="How often the graph may enter it.")] = 10
     provider: str = ""
     model: str = ""
     timeout: Seconds = 3600
+
+    @property
+    def is_reviewer(self) -> bool:
+        return bool(self.reviews) or self.security
 
     @property
     def read_only(self) -> bool:
@@ -43,11 +51,12 @@ class Role(Settings, frozen=True):
 
 
 class Edge(Settings, frozen=True):
+    """Where a status leads: a role, several at once, $END or $SUSPEND."""
+
     role: Name | Annotated[list[Name], Meta(min_length=1)]
-    prompt: str = ""
-    location: str = ""
-    join: str = ""
-    """After a fan-out: where the run goes when none of its roles leads elsewhere."""
+    prompt: Annotated[str, _doc("A template, filled from the fields of the step before.")] = ""
+    location: Annotated[str, _doc("A template for the folder in which the next role works.")] = ""
+    join: Annotated[str, _doc("After a fan-out: where to go when none of its roles leads elsewhere.")] = ""
 
     @property
     def targets(self) -> list[str]:
@@ -55,11 +64,16 @@ class Edge(Settings, frozen=True):
 
 
 class Workflow(Settings, frozen=True):
+    """Roles, and a graph from each role's statuses to the next role."""
+
     name: Name
     roles: dict[str, Role]
     graph: dict[str, dict[str, Edge]]
     description: str = ""
     version: int = 1
+    risky: Annotated[bool | None, _doc("Whether its work is risky. Left out: the task's words say.")] = None
+    input: Annotated[Literal["task", "issue", "changes"], _doc("What the engine looks up first.")] = "task"
+    deliver: Annotated[Literal["merge", "pull-request"], _doc("What the last approval does.")] = "merge"
 
     def edge(self, node: str, status: str) -> Edge | None:
         edges = self.graph.get(node, {})

@@ -11,7 +11,8 @@ from git_agent.yamlfile import Document, explain
 
 CLAIMS = ("files_changed", "tests_run", "tests_passed")
 _ALWAYS_KEPT = (*CLAIMS, "memory")
-_DELIMITER = re.compile(r"^(?:---|```(?:ya?ml)?)[ \t]*$", re.MULTILINE)
+_DELIMITER = re.compile(r"^(?:---+|```(?:ya?ml)?)[ \t]*$", re.MULTILINE)
+_OPEN_FENCE = re.compile(r"^(`{3,})(?:ya?ml|md|markdown|text)?\s*\Z", re.MULTILINE)
 _MOST_BLOCKS = 200
 
 
@@ -52,8 +53,9 @@ def split(text: str) -> tuple[dict[str, Any], str]:
             problems += [str(error)] if STATUS in block else []
             value = None
         if isinstance(value, dict):
-            blocks.append((value, text[closing.end() :].strip().removeprefix("```\n").strip()))
-        if opening.start() == 0 and (blocks or problems):
+            blocks.append((value, _body(text[: opening.start()], text[closing.end() :].strip())))
+        # After frontmatter in its proper place, all else is body, whatever that quotes.
+        if not _OPEN_FENCE.sub("", text[: opening.start()]) and STATUS in block and (blocks or problems):
             break
     with_status = [block for block in blocks if STATUS in block[0]]
     if problems:
@@ -67,6 +69,17 @@ def split(text: str) -> tuple[dict[str, Any], str]:
             f"There is no frontmatter: `{STATUS}` and the fields between two `---` lines."
         )
     return (with_status or blocks)[0]
+
+
+def _body(before: str, after: str) -> str:
+    """What follows the frontmatter; from an agent that puts that last, what precedes it."""
+    fence = _OPEN_FENCE.search(before)
+    # An even number of fences before it means that this one closes a block of the preamble.
+    if fence and len(re.findall("^```", before, re.MULTILINE)) % 2:
+        before, ticks = before[: fence.start()], fence[1]
+        first, _, rest = after.partition("\n")
+        after = rest if first.strip() == ticks else after.removesuffix(ticks)
+    return after.strip() or before.strip()
 
 
 def _validated(fields: dict[str, Any], role_schema: schema.Schema, status: str) -> dict[str, Any]:
