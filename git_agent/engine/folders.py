@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from git_agent import scope
+from git_agent.change import FILE
 from git_agent.config import config_home, data_home
 from git_agent.engine import home
 from git_agent.errors import UserError
@@ -47,19 +48,21 @@ def _stand_in(folder: Path, error: NotARepositoryError) -> Repo:
 
 def catch_up(repo: Repo) -> None:
     """Commit the folder as it is now, which makes its files the base or the target of a merge."""
-    if len(repo.git.fields("ls-files", "--others", "--exclude-standard", "-z")) > MAX_FILES:
-        raise UserError(
-            f"{repo.top} is no repository and has over {MAX_FILES:,} files. Run `git init` in a project."
-        )
-    repo.git.using("core.autocrlf=false")("add", "--all")
-    head, tree = repo.resolve("HEAD"), repo.git("write-tree")
+    git = repo.git.using("core.autocrlf=false", "core.safecrlf=false")
+    while True:
+        new = git.fields("ls-files", "--others", "--exclude-standard", "-z")
+        if len(new) > MAX_FILES:
+            raise UserError(
+                f"{repo.top} is no repository and has over {MAX_FILES:,} files. Run `git init` in a project."
+            )
+        if not (repositories := [path for path in new if path.endswith("/")]):
+            break
+        # Git takes a repository for a plain folder once the index has a file in it. `add` drops that again.
+        empty = repo.objects.write(b"")
+        rows = "".join(f"{FILE} {empty}\t{path}.git-agent-entry\0" for path in repositories)
+        git("update-index", "-z", "--index-info", stdin=os.fsencode(rows))
+    git("add", "--all")
+    head, tree = repo.resolve("HEAD"), git("write-tree")
     if not head or repo.tree_of(head) != tree:
-        repo.move(
-            [
-                Move(
-                    "refs/heads/main",
-                    repo.commit(tree, filter(None, [head]), "The folder's files"),
-                    head or "",
-                )
-            ]
-        )
+        commit = repo.commit(tree, filter(None, [head]), "The folder's files")
+        repo.move([Move("refs/heads/main", commit, head or "")])

@@ -1,10 +1,12 @@
 """Which repository a command means, and where its runs keep their files."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from git_agent.config import data_home
+from git_agent.errors import UserError
 from git_agent.evidence.chain import digest
 from git_agent.store.repo import NotARepositoryError, Repo
 
@@ -30,6 +32,27 @@ def worktree_folder(repo: Repo, run: str) -> Path:
     return data_home().resolve() / "worktrees" / label(repo.common) / run
 
 
+def worktree_beside(state: Path) -> Path:
+    """The worktree that goes with a state folder."""
+    return state.parents[2] / "worktrees" / state.parent.name / state.name
+
+
+def origin(state: Path) -> Path:
+    """The checkout that the run with this state folder belongs to."""
+    return Path(os.fsdecode((state / "origin").read_bytes()))
+
+
+def left_behind(repo: Repo, run: str) -> Path | None:
+    """The run's state folder from before the repository was moved. A copy's original keeps its own."""
+    with suppress(OSError):
+        worktree = Path(os.fsdecode((repo.common / "worktrees" / run / "gitdir").read_bytes())).parent
+        state = state_folder(repo, run).parents[1] / worktree.parent.name / run
+        admin = Path(os.fsdecode((state / "admin").read_bytes()))
+        if worktree_beside(state).is_dir() and not (admin.exists() and admin.parents[1] != repo.common):
+            return state
+    return None
+
+
 def shadow_folder(folder: Path) -> Path:
     """The git directory that stands in for a folder that is no repository."""
     return data_home().resolve() / "folders" / label(folder)
@@ -44,9 +67,13 @@ def locate(folder: Path | None = None) -> Home:
     worktrees = data_home().resolve() / "worktrees"
     # During a stage the worktree's `.git` leads elsewhere, so the run's own note is asked.
     if folder.is_relative_to(worktrees) and len(parts := folder.relative_to(worktrees).parts) > 1:
-        origin = data_home() / "runs" / parts[0] / parts[1] / "origin"
-        if origin.exists():
-            return Home(_discover(Path(os.fsdecode(origin.read_bytes())), {}), parts[1])
+        state = data_home() / "runs" / parts[0] / parts[1]
+        if (state / "origin").exists():
+            if not (top := origin(state)).is_dir():
+                raise UserError(
+                    f"This run's repository is no longer at {top}. Give the command where it is now."
+                )
+            return Home(_discover(top, {}), parts[1])
     return Home(_discover(folder, dict(os.environ)))
 
 

@@ -8,15 +8,21 @@ from functools import cached_property
 from pathlib import Path
 
 from git_agent import scope
+from git_agent.checks.trees import paths_of
 from git_agent.config import SandboxSettings, cache_home
+from git_agent.engine import home
 from git_agent.engine.run import Run, lock_file
+from git_agent.errors import RefusedError
 from git_agent.store.objects import Entry
+from git_agent.text import some
 from git_agent.workspace import ignore, lock
 from git_agent.workspace.checkout import Checkout
 from git_agent.workspace.environment import Environment
 from git_agent.workspace.files import remove
 from git_agent.workspace.process import end_leftovers
 from git_agent.workspace.sandbox import Access
+
+DISPOSABLE = ("copies", "checks", "merge")
 
 
 class Place:
@@ -25,8 +31,8 @@ class Place:
     def __init__(
         self, run: Run, path: Path, state: Path, ignored: list[str], settings: SandboxSettings
     ) -> None:
-        self.checkout = Checkout(run.repo, path, state, ignored)
         policy = run.start.policy
+        self.checkout = Checkout(run.repo, path, state, ignored, paths_of(policy))
         self.environment = Environment(
             self.checkout, run.start.base_tree, policy.setup, settings, policy.check_timeout, judge=False
         )
@@ -40,6 +46,15 @@ class Place:
     def snapshot(self) -> str:
         self.holds = self.checkout.snapshot()
         return self.holds
+
+
+def _look_at_persons_work(checkout: Checkout) -> None:
+    checkout.ignore_users_files()
+    if (checkout.state / "modules").exists() and checkout.snapshot() and (unsaved := checkout.unsaved()):
+        raise RefusedError(
+            f"A run cannot record the changes to {some(unsaved)} in {checkout.path}, which are inside a "
+            "submodule. Move them to your own checkout or undo them, then try again."
+        )
 
 
 class Places:
@@ -57,9 +72,31 @@ class Places:
 
     @cached_property
     def worktree(self) -> Place:
-        return Place(
-            self._run, self._run.worktree, self._run.folder / "worktree", self._ignored, self._settings
-        )
+        run = self._run
+        moved = not run.worktree.exists() and self._follow_move()
+        place = Place(run, run.worktree, run.folder / "worktree", self._ignored, self._settings)
+        for path in place.environment.placed if moved else ():
+            if (run.worktree / path).parent.resolve().is_relative_to(run.worktree):
+                remove(run.worktree / path)  # It leads to the old place.
+        if place.checkout.exists() and not self.was_interrupted():
+            _look_at_persons_work(place.checkout)
+        return place
+
+    def _follow_move(self) -> bool:
+        """Fetch the worktree, with a person's edits, from where it was before the repository moved."""
+        run = self._run
+        if not (folder := home.left_behind(run.repo, run.id)):
+            return False
+        old = home.worktree_beside(folder)
+        end_leftovers(folder)
+        (run.folder / "worktree").mkdir(parents=True, exist_ok=True)
+        for name in ("in-use", "worktree/index", "worktree/placed"):
+            if (folder / name).exists():
+                shutil.copy2(folder / name, run.folder / name)
+        run.worktree.parent.mkdir(parents=True, exist_ok=True)
+        old.rename(run.worktree)
+        remove(folder)
+        return True
 
     def copy(self, number: int) -> Place:
         if number not in self._copies:
@@ -79,11 +116,13 @@ class Places:
     def hand_back(self) -> None:
         """Make the worktree a linked one again, with the run's present tree."""
         run = self._run
+        worktree = self.worktree
         self.claim()
         admin = self._registered() or self._register()
-        self.worktree.hold(run.state.now.tree)
-        self.worktree.checkout.point_at(admin)
-        shutil.copy2(self.worktree.checkout.index, admin / "index.new")
+        worktree.hold(run.state.now.tree)
+        worktree.checkout.fill_submodules()
+        worktree.checkout.point_at(admin)
+        shutil.copy2(worktree.checkout.index, admin / "index.new")
         (admin / "index.new").replace(admin / "index")
         self._in_use.unlink()
 
@@ -113,7 +152,8 @@ class Places:
         with lock.held(lock_file(self._run.repo, "worktrees"), wait=True):
             remove(self._registered() or self._run.repo.common / "worktrees" / self._run.id)
         remove(self._run.worktree)
-        self.worktree.holds = ""
+        if "worktree" in self.__dict__:
+            self.worktree.holds = ""
 
     def remove(self) -> None:
         """Free the disk. All that matters is in git."""
@@ -122,10 +162,22 @@ class Places:
         self.remove_worktree()
         remove(self._run.folder)
 
+    def has_edits(self) -> bool:
+        """Whether the worktree, or what is staged there, differs from the run's tree."""
+        checkout, tree = self.worktree.checkout, self._run.state.now.tree
+        if not checkout.exists():
+            return self._run.worktree.is_dir() and not self.was_interrupted()
+        if self.worktree.snapshot() != tree:
+            return True
+        if not (admin := self._registered()) or not (admin / "index").exists() or self.was_interrupted():
+            return False
+        staged = self._run.repo.git.using(GIT_INDEX_FILE=str(admin / "index"))
+        return staged.maybe("diff-index", "--cached", "--quiet", tree) is None
+
     def tidy(self) -> None:
         """Drop the copies and the judge's checkout, which a finished run no longer needs."""
         self._copies.clear()
-        for name in ("copies", "checks"):
+        for name in DISPOSABLE:
             remove(self._run.folder / name)
 
     def held_out(self, tree: str) -> dict[str, Entry]:
@@ -140,7 +192,7 @@ class Places:
         if held_out:
             others = [copy.checkout.path for copy in self._copies.values() if copy is not place]
             hidden += [run.folder / "checks", cache_home() / "results", *others]
-        return Access((checkout.path, checkout.git_dir), (run.repo.common, run.repo.top), tuple(hidden))
+        return Access((checkout.path, checkout.git_dir), (*run.repo.stores(), run.repo.top), tuple(hidden))
 
     @contextmanager
     def stage(self, number: int | None) -> Iterator[Place]:

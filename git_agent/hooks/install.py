@@ -77,7 +77,7 @@ def install(repo: Repo) -> Path:
         uninstall(repo)
         raise UserError(
             "`core.hooksPath` is set for this worktree or in the environment, which overrides the "
-            "repository's config. Move it there (see `git config --show-origin core.hooksPath`), and try again."
+            "repository's config. Move it there, and try again; `git config -l --show-origin` finds it."
         )
     return folder
 

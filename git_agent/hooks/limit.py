@@ -48,6 +48,11 @@ def read(file: Path) -> Limit | None:
         raise UserError(f"{file} is damaged. Set the scope again, or clear it with `--clear`.") from error
 
 
+def is_runnable(file: Path) -> bool:
+    """Whether the Python and the program that the file names are still there."""
+    return all(os.access(line, os.R_OK) for line in file.read_bytes().split(b"\n")[:2])
+
+
 def named(repo: Repo, name: str, workflow: str | None) -> Limit:
     """A path class, or a role of that workflow, or else of the first workflow that has it."""
     if name in scope.CLASSES and not workflow:

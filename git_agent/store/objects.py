@@ -1,7 +1,7 @@
 """Reading and writing git objects.
 
 Git reads them, which works in every kind of repository and spares `show` and `list` the import of
-pygit2. pygit2 writes them, without a process each, except in SHA-256 repositories, which it cannot.
+pygit2. pygit2 writes them, without a process each, except in SHA-256 and shared repositories.
 """
 
 import os
@@ -43,6 +43,12 @@ class Objects:
     @cached_property
     def _reader(self) -> "Popen[bytes]":
         return self._git.start(["cat-file", "--batch"])
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        # In a shared repository, git gives new folders and objects the rights that the group needs.
+        shared = self._git.maybe("config", "core.sharedRepository") not in (None, "false", "umask", "0")
+        return self.algorithm == "sha1" and not shared
 
     @cached_property
     def _odb(self) -> Any:
@@ -96,7 +102,7 @@ class Objects:
         return contents
 
     def write(self, content: bytes, kind: Kind = "blob") -> str:
-        if self.algorithm != "sha1":
+        if not self._is_plain:
             return self._git("hash-object", "-w", "-t", kind, "--stdin", stdin=content)
         from pygit2.enums import ObjectType
 

@@ -73,6 +73,22 @@ class Repo:
     def flag(self, key: str) -> bool:
         return self.config.get(key, "").lower() in ("true", "yes", "on", "1")
 
+    def personal_excludes(self) -> list[str]:
+        """Options for `ls-files` that apply the ignore rules which the user keeps outside the tree."""
+        default = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
+        named = self.git.maybe("config", "--type=path", "core.excludesFile")
+        files = (self.top / named if named else default, self.common / "info/exclude")
+        return [f"--exclude-from={file}" for file in files if file.is_file()]
+
+    def stores(self) -> list[Path]:
+        """The folders that git reads for this repository, with those that it borrows objects from."""
+        found = [self.objects.folder]
+        for folder in found:
+            if (listing := folder / "info/alternates").is_file():
+                names = [n for n in os.fsdecode(listing.read_bytes()).split("\n") if n[:1] not in ("", "#")]
+                found += [path for name in names if (path := (folder / name).resolve()) not in found]
+        return [self.common, *found[1:]]
+
     @cached_property
     def user(self) -> str:
         """`Name <address>`, as git would commit."""

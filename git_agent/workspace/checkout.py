@@ -1,15 +1,19 @@
 """A folder that holds a tree, seen only through the engine's own index and ignore rules."""
 
 import os
-from collections.abc import Iterable, Mapping
+import stat
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from git_agent import scope
 from git_agent.change import SUBMODULE
+from git_agent.errors import UserError
 from git_agent.store.git import Git
 from git_agent.store.repo import Repo
 from git_agent.workspace import ignore, private_git
-from git_agent.workspace.files import remove
+from git_agent.workspace.files import allow, remove, tame
 
 # Any other filter may be a script in the tree, which an agent can rewrite.
 _TRUSTED_FILTERS = ("lfs", "git-crypt")
@@ -28,6 +32,8 @@ _INDEX_CONFIG = (
     "core.eol=lf",
     f"core.attributesFile={os.devnull}",
     "checkout.workers=0",
+    # A file that cannot be downloaded stays a pointer, as it does in the user's checkout.
+    "lfs.skipDownloadErrors=true",
 )
 
 
@@ -42,14 +48,31 @@ def tree_git(repo: Repo, path: Path, index: Path) -> Git:
     converts = repo.flag("core.autocrlf") or repo.config.get("core.autocrlf") == "input"
     git = Git(path, (f"--git-dir={repo.git_dir}", f"--work-tree={path}"), repo.git.env)
     autocrlf = f"core.autocrlf={'input' if converts else 'false'}"
-    return git.using(*_INDEX_CONFIG, *unfiltered, autocrlf, GIT_INDEX_FILE=str(index))
+    # The repository's setting is about its own disk, and would hide `A.py` beside `a.py` on this one.
+    folds = repo.flag("core.ignorecase") and os.path.lexists(str(Path.home()).swapcase())
+    settings = (*_INDEX_CONFIG, *unfiltered, autocrlf, f"core.ignoreCase={folds}")
+    return git.using(*settings, GIT_INDEX_FILE=str(index), GIT_ATTR_NOSYSTEM="1")
+
+
+def _is_readable_file(path: Path) -> bool:
+    return not path.is_symlink() and path.is_file() and os.access(path, os.R_OK)
 
 
 class Checkout:
-    """`state` is a folder outside `path` for the index and the private git directory."""
+    """`state` is a folder outside `path` for the index and the private git directory.
 
-    def __init__(self, repo: Repo, path: Path, state: Path, ignored: Iterable[str] = ()) -> None:
-        self.repo, self.path, self.state = repo, path, state
+    With `paths`, snapshots leave out build folders that the tree's own new ignore rules name.
+    """
+
+    def __init__(
+        self,
+        repo: Repo,
+        path: Path,
+        state: Path,
+        ignored: Iterable[str] = (),
+        paths: scope.Paths | None = None,
+    ) -> None:
+        self.repo, self.path, self.state, self._paths = repo, path, state, paths
         self.index, self.git_dir = state / "index", state / "git"
         self.git = tree_git(repo, path, self.index)
         self._ignored = list(ignored)
@@ -68,8 +91,15 @@ class Checkout:
             self._ignored += new
             self.__dict__.pop("_excludes", None)
 
+    def ignore_users_files(self) -> None:
+        """Keep out what the user's personal ignore rules cover, such as their editor's files."""
+        tame(self.path)
+        if new := self._untracked(self.git, self._excludes):
+            seen = {*self._untracked(self.git, self._excludes, *self.repo.personal_excludes())}
+            self.ignore(path.rstrip("/") for path in new if path not in seen)
+
     def exists(self) -> bool:
-        return self.path.is_dir() and self.index.exists()
+        return self.path.is_dir() and not self.path.is_symlink() and self.index.exists()
 
     def reset(self, tree: str) -> None:
         """Make the folder hold this tree. Ignored files stay."""
@@ -77,27 +107,45 @@ class Checkout:
 
     def scrub(self, tree: str, keep: Iterable[str] = ()) -> None:
         """Make the folder hold this tree and, apart from the paths to keep, nothing else."""
-        self._restore(tree, [f"--exclude={ignore.literal(path)}" for path in keep])
+        keep = list(keep)
+        self._restore(tree, [f"--exclude={ignore.literal(path)}" for path in keep], keep)
 
-    def _restore(self, tree: str, excludes: list[str]) -> None:
+    def _restore(self, tree: str, excludes: list[str], only: list[str] | None = None) -> None:
         self.state.mkdir(parents=True, exist_ok=True)
         # The holder of the run's lock is the only user of this index.
         self.index.with_name("index.lock").unlink(missing_ok=True)
         if self.exists():
-            for path in self._untracked(self.git, *excludes):
-                remove(self.path / path)
+            folders = tame(self.path, {str(self.path / path) for path in only or ()})
+            self._clean(excludes)
+            # Git lists neither an empty folder nor what is named `.git`.
+            for folder in reversed(folders) if only is not None else ():
+                if folder.endswith("/.git"):
+                    remove(Path(folder))
+                with suppress(OSError):
+                    os.rmdir(folder)  # noqa: PTH106 (for every folder, pathlib is too slow)
         else:
             remove(self.path)
             self.index.unlink(missing_ok=True)
             self.path.mkdir(parents=True)
         self.git("read-tree", "--reset", "-u", tree)
         self._tree = tree
-        for path, commit in self._submodules().items():
-            self._fill(path, commit)
+        if (self.state / "modules").exists():
+            self._clean(excludes)  # Git leaves the folder of a submodule that the tree no longer has.
+        self.fill_submodules(scrub=only is not None)
+
+    def _clean(self, excludes: list[str]) -> None:
+        for path in self._untracked(self.git, *excludes):
+            remove(self.path / path)
 
     def snapshot(self) -> str:
         """The tree that the folder holds now."""
+        if not self.exists():
+            raise UserError(f"{self.path} is gone.")
+        self.index.with_name("index.lock").unlink(missing_ok=True)
+        tame(self.path)
         changed = self._changed()
+        for path in changed:
+            allow(self.path / path, stat.S_IRUSR)
         if changed or self._tree is None:
             paths = os.fsencode("".join(f"{path}\0" for path in changed))
             self.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths)
@@ -116,9 +164,25 @@ class Checkout:
             )
             self._tree = None
         changed = list(touched.keys() - set(gone))
-        for path in self._untracked(self.git, self._excludes):
+        new = self._untracked(self.git, self._excludes)
+        output = self._output(new)
+        for path in (path for path in new if path not in output):
             changed += self._nested(path) if path.endswith("/") else [path]
         return changed
+
+    def _output(self, new: list[str]) -> set[str]:
+        if not self._paths or not any("/" in path for path in new):
+            return set()
+        visible = self._untracked(self.git, self._excludes, "--exclude-per-directory=.gitignore")
+        if {*visible} >= {*new}:
+            return set()
+        # Only rules that are themselves delivered count, which a folder that ignores itself has not.
+        tracked = self.git.fields("ls-files", "-z")
+        files = {path: self.path / path for path in (*tracked, *visible) if ignore.is_rule_file(path)}
+        texts = {p: f.read_bytes() for p, f in files.items() if _is_readable_file(f)}
+        (self.state / "rules").write_bytes(os.fsencode("\n".join(ignore.joined(texts)) + "\n"))
+        kept = self._untracked(self.git, self._excludes, f"--exclude-from={self.state / 'rules'}")
+        return ignore.build_output({*new} - {*kept}, [*tracked, *kept], self._paths)
 
     def _is_special(self, path: str) -> bool:
         file = self.path / path
@@ -147,6 +211,7 @@ class Checkout:
         self.point_at(self.git_dir)
 
     def point_at(self, git_dir: Path) -> None:
+        allow(self.path, stat.S_IRWXU)
         remove(self.path / ".git")
         (self.path / ".git").write_bytes(b"gitdir: %s\n" % os.fsencode(git_dir))
 
@@ -163,21 +228,32 @@ class Checkout:
         if not source.resolve(commit):
             return None
         state = self.state / "modules" / path
-        return Checkout(source.writing_to(state / "objects"), self.path / path, state, self._ignored)
+        ignored = [*scope.CACHES, *ignore.rules(source.files(commit), source.objects.read)]
+        source.objects.close()
+        return Checkout(source.writing_to(state / "objects"), self.path / path, state, ignored)
 
-    def _fill(self, path: str, commit: str) -> None:
-        if module := self._submodule(path, commit):
-            module.reset(commit)
-            private_git.create(module.path / ".git", module.repo, commit, module.index, {})
+    def fill_submodules(self, *, scrub: bool = False) -> None:
+        """Give each its files, and a new git directory in place of one that an agent could write."""
+        for path, commit in self._submodules().items():
+            if module := self._submodule(path, commit):
+                (module.scrub if scrub else module.reset)(commit)
+                private_git.create(module.path / ".git", module.repo, commit, module.index, {})
+                module.repo.objects.close()
+            elif (self.state / "modules" / path).exists() or not (self.path / path / ".git").exists():
+                remove(self.path / path)
+                (self.path / path).mkdir(parents=True)
 
     def unsaved(self) -> list[str]:
         """Changes inside submodules, which no snapshot of this repository can hold."""
-        found = []
-        for path, commit in self._submodules().items():
-            module = self._submodule(path, commit)
-            if module and module.exists():
-                module._ignored += ignore.rules(module.repo.files(commit), module.repo.objects.read)
-                found += [
-                    f"{path}/{change.path}" for change in module.repo.changes(commit, module.snapshot())
-                ]
-        return found
+        return [name for path, commit in self._submodules().items() for name in self._unsaved(path, commit)]
+
+    def _unsaved(self, path: str, commit: str) -> Iterator[str]:
+        module = self._submodule(path, commit)
+        if module and module.exists():
+            changes = module.repo.changes(commit, module.snapshot())
+            yield from (f"{path}/{name}" for name in (*(c.path for c in changes), *module.unsaved()))
+            module.repo.objects.close()
+        elif not module and (self.state / "modules" / path).exists():
+            yield path  # It is at a commit that exists only here.
+        elif not (self.path / path / ".git").exists():
+            yield from (f"{path}/{file.name}" for file in (self.path / path).glob("*"))

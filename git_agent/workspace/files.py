@@ -1,8 +1,9 @@
-"""Removing what an agent left, whatever it did to the permissions."""
+"""Handling what an agent left, whatever it did to the permissions."""
 
 import os
 import shutil
 import stat
+from collections.abc import Container
 from pathlib import Path
 
 
@@ -20,3 +21,29 @@ def remove(path: Path) -> None:
                 if not folder.is_symlink():
                     folder.chmod(stat.S_IRWXU)
         shutil.rmtree(path)
+
+
+def tame(top: Path, skip: Container[str] = ()) -> list[str]:
+    """Open every folder to its owner, and remove pipes. Returns the folders, outer ones first.
+
+    Git passes over a folder that it cannot read, and waits for ever on a pipe named `.gitattributes`.
+    """
+    folders = [str(top)]
+    for folder in folders:
+        if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+            allow(Path(folder), stat.S_IRWXU)
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_file(follow_symlinks=False) or entry.is_symlink() or entry.path in skip:
+                    continue
+                if entry.is_dir():
+                    folders.append(entry.path)
+                elif stat.S_ISFIFO(entry.stat().st_mode):
+                    Path(entry).unlink()
+    return folders[1:]
+
+
+def allow(path: Path, rights: int) -> None:
+    mode = path.lstat().st_mode
+    if mode & rights != rights and not stat.S_ISLNK(mode):
+        path.chmod(stat.S_IMODE(mode) | rights)

@@ -2,29 +2,57 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
+from git_agent import scope
 from git_agent.change import SYMLINK, Read
 from git_agent.store.objects import Entry
 
 
 def literal(path: str) -> str:
     """A pattern that matches only this path."""
-    return "/" + re.sub(r"([\\*?\[ ])", r"\\\1", path)
+    # Patterns are kept one to a line, so only a wildcard can stand for a line break.
+    return "/" + re.sub("[\r\n]", "[[:cntrl:]]", re.sub(r"([\\*?\[ ])", r"\\\1", path))
 
 
 def rules(files: Mapping[str, Entry], read: Read) -> Iterator[str]:
     """Every `.gitignore` of a tree, rewritten to apply from its top. Deeper ones come later and win."""
-    found = [
-        path for path in files if path.rpartition("/")[2] == ".gitignore" and files[path].mode != SYMLINK
-    ]
-    for path in sorted(found, key=len):
+    found = [path for path in files if is_rule_file(path) and files[path].mode != SYMLINK]
+    return joined({path: read(files[path].id) for path in found})
+
+
+def is_rule_file(path: str) -> bool:
+    return path == ".gitignore" or path.endswith("/.gitignore")
+
+
+def joined(files: Mapping[str, bytes]) -> Iterator[str]:
+    for path in sorted(files, key=len):
         folder = path.rpartition("/")[0]
-        for line in (
-            os.fsdecode(read(files[path].id)).removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
-        ):
+        for line in os.fsdecode(files[path]).removeprefix("\ufeff").replace("\r\n", "\n").split("\n"):
             if line.strip() and not line.startswith("#"):
                 yield _from_top(folder, line) if folder else line
+
+
+def build_output(hidden: Iterable[str], delivered: Iterable[str], paths: scope.Paths) -> set[str]:
+    """Of the files that a change's own ignore rules cover, those that may stay out of it.
+
+    They lie in a source folder from which nothing is delivered, and cannot instruct a later agent.
+    Leaving them out hides nothing from the judge, which tests the delivered tree in a checkout of its own.
+    """
+    used = {
+        folder for parent in {path[: path.rfind("/") + 1] for path in delivered} for folder in _above(parent)
+    }
+    output = set()
+    for path in hidden:
+        folder = next((folder for folder in _above(path) if folder not in used), None)
+        if folder and paths.classify(f"{folder}-") == "source":
+            if paths.classify(path) not in ("policy", "memory", "handoff"):
+                output.add(path)
+    return output
+
+
+def _above(path: str) -> Iterator[str]:
+    return (path[: slash.end()] for slash in re.finditer("/", path))
 
 
 def _from_top(folder: str, line: str) -> str:

@@ -52,5 +52,17 @@ def _config(repo: Repo) -> dict[str, str]:
         "core.fsmonitor": "false",
         "gc.auto": "0",
         "maintenance.auto": "false",
+        "core.splitIndex": "false",
+        "core.sparseCheckout": "false",
         **{key: value for key, value in repo.config.items() if key.startswith("filter.lfs.")},
+        **_promisors(repo),
     }
+
+
+def _promisors(repo: Repo) -> dict[str, str]:
+    """In a partial clone, `git log -p` has to fetch old blobs."""
+    settings = {}
+    for remote in (key.removesuffix(".promisor") for key in repo.config if key.endswith(".promisor")):
+        if repo.flag(f"{remote}.promisor") and (url := repo.config.get(f"{remote}.url")):
+            settings |= {f"{remote}.url": url, f"{remote}.pushUrl": os.devnull, f"{remote}.promisor": "true"}
+    return settings
