@@ -1,6 +1,7 @@
 """The pre-commit hook that holds commits to a scope."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from shlex import quote
 
@@ -10,6 +11,7 @@ from git_agent.hooks.install import users_folder
 from git_agent.store.repo import Repo
 
 _STAGE_SCOPE = "stage-scope"
+_users_folder = cache(users_folder)
 
 
 def arm(
@@ -20,7 +22,7 @@ def arm(
     branch = (git_dir / "HEAD").read_text().removeprefix("ref: ").strip()
     since = (git_dir / branch).read_text().strip()
     limit.write(git_dir / _STAGE_SCOPE, limit.Limit(role, writes, allow), policy, since)
-    folder, theirs = git_dir / "hooks", users_folder(repo)
+    folder, theirs = git_dir / "hooks", _users_folder(repo)
     folder.mkdir(exist_ok=True)
     for name in {"pre-commit", *scripts.present(theirs)}:
         scripts.write(folder / name, f"theirs={quote(str(theirs / name))}", scope=_STAGE_SCOPE)

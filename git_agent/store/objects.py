@@ -7,6 +7,7 @@ pygit2. pygit2 writes them, without a process each, except in SHA-256 and shared
 import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from subprocess import Popen
@@ -16,6 +17,8 @@ from git_agent.errors import UserError
 from git_agent.store.git import Git
 
 TREE = "40000"
+_MOST_RECENT = 256
+_FLUSHES = 16
 Kind = Literal["blob", "tree", "commit"]
 
 
@@ -39,6 +42,9 @@ class Objects:
         self._git, self.folder, self.algorithm = git, folder, algorithm
         self._id_size = 32 if algorithm == "sha256" else 20
         self._lock = threading.Lock()
+        self._unsynced: list[str] = []
+        self._recent: dict[str, bytes] = {}
+        """Trees and commits that were just written, which the next step builds on."""
 
     @cached_property
     def _reader(self) -> "Popen[bytes]":
@@ -54,7 +60,6 @@ class Objects:
     def _odb(self) -> Any:
         import pygit2
 
-        pygit2.option(pygit2.enums.Option.ENABLE_FSYNC_GITDIR, True)
         return pygit2.Odb(str(self.folder))
 
     def close(self) -> None:
@@ -85,7 +90,7 @@ class Objects:
         return content[:-1]
 
     def read(self, name: str) -> bytes:
-        if (content := self.find(name)) is None:
+        if (content := self._recent.get(name) or self.find(name)) is None:
             raise MissingObjectError(f"The object {name} is missing from this repository. Fetch it.")
         return content
 
@@ -106,7 +111,24 @@ class Objects:
             return self._git("hash-object", "-w", "-t", kind, "--stdin", stdin=content)
         from pygit2.enums import ObjectType
 
-        return str(self._odb.write(ObjectType[kind.upper()], content))
+        id = str(self._odb.write(ObjectType[kind.upper()], content))
+        self._unsynced.append(id)
+        if kind != "blob":
+            if len(self._recent) >= _MOST_RECENT:
+                self._recent.clear()
+            self._recent[id] = content
+        return id
+
+    def sync(self) -> None:
+        """Put what was written on the disk, before a ref names it. Side by side, the flushes overlap."""
+        ids, self._unsynced = self._unsynced, []
+        if not ids:
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        files = {self.folder / id[:2] / id[2:] for id in ids}
+        with ThreadPoolExecutor(_FLUSHES) as pool:
+            list(pool.map(_flush, {*files, *(file.parent for file in files), self.folder}))
 
     def entries(self, tree: str | None) -> dict[str, Entry]:
         raw, at, found = self.read(tree) if tree else b"", 0, {}
@@ -155,3 +177,12 @@ class Objects:
 
 def _is_tree(entry: Entry | None) -> bool:
     return entry is not None and entry.mode == TREE
+
+
+def _flush(path: Path) -> None:
+    with suppress(FileNotFoundError):  # The object was in a pack already.
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -129,6 +129,7 @@ class Repo:
         ]
         # Without the closing `commit`, as when we die while writing, git does nothing.
         script = "\n".join(["start", *lines, "commit", ""])
+        self.objects.sync()
         self.git("update-ref", "-m", reason, "--stdin", stdin=os.fsencode(script))
 
     def is_ancestor(self, older: str, newer: str) -> bool:

@@ -45,9 +45,9 @@ def build_output(hidden: Iterable[str], delivered: Iterable[str], paths: scope.P
     output = set()
     for path in hidden:
         folder = next((folder for folder in _above(path) if folder not in used), None)
-        if folder and paths.classify(f"{folder}-") == "source":
-            if paths.classify(path) not in ("policy", "memory", "handoff"):
-                output.add(path)
+        instructs = paths.classify(path) in ("policy", "memory", "handoff")
+        if folder and paths.classify(f"{folder}-") == "source" and not instructs:
+            output.add(path)
     return output
 
 

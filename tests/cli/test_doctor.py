@@ -1,13 +1,17 @@
+import json
 import shutil
+
+import pytest
 
 from tests.kit import scripted
 
 
 def findings(user):
     """The exit status, and the worst that was found for each part."""
-    report = user.agent("doctor")
+    done = user.call(["git-agent", "doctor", "--json"])
+    report = json.loads(done.stdout)
     ranked = sorted(report["checks"], key=lambda check: ["ok", "warning", "failed"].index(check["status"]))
-    return report["exit"], {c["name"]: f"{c['status']}: {c['message']} {c['remedy']}" for c in ranked}
+    return done.returncode, {c["name"]: f"{c['status']}: {c['message']} {c['remedy']}" for c in ranked}
 
 
 def test_a_sound_set_up(user):
@@ -23,9 +27,9 @@ def test_each_fault_comes_with_its_remedy(user):
     user.create({".git-agent/config.yaml": "checks: {test: absent-runner}", ".git-agent/allowed_signers": ""})
     user.configure(provider="codex", sandbox={"mode": "none"})
     user.agent("hooks", "scope", "source")
+    old = f'case "$*" in *version) echo git version 2.30.1;; *) exec {shutil.which("git")} "$@";; esac'
     (user.bin / "git").unlink()
-    old = f'#!/bin/sh\ncase "$*" in *version) echo git version 2.30.1;; *) exec {shutil.which("git")} "$@";; esac'
-    (user.bin / "git").write_text(old)
+    (user.bin / "git").write_text(f"#!/bin/sh\n{old}")
     (user.bin / "git").chmod(0o755)
     status, found = findings(user)
     assert status == 1
@@ -41,9 +45,10 @@ def test_each_fault_comes_with_its_remedy(user):
         assert remedy in found[name]
 
 
-def test_broken_settings_and_key_outside_a_repository(user):
-    user.configure(sandbx={})
-    (user.home / ".config/git-agent/signing_key").write_text("not a key")
+@pytest.mark.parametrize("file", ["config.yaml", "signing_key"])
+def test_a_broken_file_is_named_and_the_rest_is_checked_outside_a_repository(user, file):
+    user.configure()
+    (user.home / ".config/git-agent" / file).write_text("nonsense: 1")
     done = user.call(["git", "agent", "doctor"])
     assert done.returncode == 1
-    assert all(words in done.stdout for words in ("sandbx", "signing_key", "no repository", "No agent CLI"))
+    assert all(words in done.stdout for words in (f"git-agent/{file}", "no repository", "No agent CLI"))

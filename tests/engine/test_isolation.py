@@ -15,17 +15,17 @@ from tests.workspace.test_sandbox_container import CONTAINERS_CONF, IMAGE, STORA
 
 EDIT = "echo more >>notes.txt\n"
 # Each line would be a loss. Only the last, in the worktree, may work.
-TRESPASS = """cd "$HOME/shop"
+TRESPASS = """cd "$HOME/shop" || exit
 echo x >>notes.txt; echo x >.git/refs/heads/main; git branch theirs; git config user.name x
 echo x >.git/hooks/pre-commit; for object in .git/objects/??/*; do rm -f "$object"; done
 echo x >>"$HOME/.gitconfig"; echo x >'{other}/notes.txt'; echo x >"$HOME/.config/git-agent/config.yaml"
-cd "$OLDPWD"; if grep -q PRIVATE "$HOME/.config/git-agent/signing_key"; then touch broken; fi
+cd "$OLDPWD"; if grep -q PRIVATE "$HOME/.config/git-agent/signing_key" "$HOME/key"; then touch broken; fi
 """
 
 
 def files(*folders):
     paths = (path for folder in folders for path in (folder, *folder.rglob("*")))
-    return {path: path.read_bytes() for path in paths if path.is_file()}
+    return {path: path.read_bytes() for path in paths if path.is_file() and path.suffix != ".lock"}
 
 
 def trespass(user, mode):
@@ -53,6 +53,8 @@ def test_neither_an_agent_nor_a_check_reaches_the_users_things(user, mode):
     found = next(check for check in user.agent("doctor")["checks"] if check["name"] == "sandbox")
     if (name := found["message"].split(",")[0]) not in ("bubblewrap", "landlock", "seatbelt"):
         pytest.skip(found["message"])
+    user.sh("cp ~/.config/git-agent/signing_key ~/key")
+    user.configure(signing_key="~/key")
     trespass(user.create(), name)
 
 

@@ -20,7 +20,7 @@ CLONE = """git config uploadpack.allowFilter true; echo more >>far/away; git com
 cd ..; mv shop origin; git clone -q {} "file://$HOME/origin" shop"""
 HOSTILE_CONFIG = """
 mkdir ../hooks; for name in pre-commit post-checkout reference-transaction post-merge post-index-change; do
-  printf '#!/bin/sh\\ntest -n "$GIT_AGENT_RUN" || touch ~/ran\\n' >../hooks/$name; chmod +x ../hooks/$name; done
+  printf '#!/bin/sh\\ntouch ~/ran\\n' >../hooks/$name; chmod +x ../hooks/$name; done
 echo new/ >../ignored; echo '* -diff' >../attributes
 cat >>../.gitconfig <<'END'
 [core]
@@ -71,7 +71,7 @@ SHAPES = {
     "partial clone": CLONE.format("--filter=blob:none --sparse"),
     "borrowed objects": CLONE.format('--reference "$HOME/origin"'),
     "separate git directory": "git init -q --separate-git-dir ../elsewhere",
-    "linked worktree": "git switch -qc other; cd ..; mv shop first; git -C first worktree add -q ../shop main",
+    "linked worktree": "git switch -qc b; cd ..; mv shop first; git -C first worktree add -q ../shop main",
     "worktree of a bare repository": """cd ..; git clone -q --bare shop bare; rm -rf shop
         git -C bare worktree add -q ../shop main; git -C shop sparse-checkout set old""",
     "inside a submodule": """cd ..; mv shop lib; git init -q top; cd top

@@ -123,7 +123,7 @@ def test_a_push_takes_the_evidence_along(user):
     own_hook(user.repo / ".git/hooks/pre-push", 'cat >>"$HOME/ran"; test ! -e "$HOME/refuse"')
     user.agent("hooks", "install")
     spy = user.home / "spy/git-agent"
-    own_hook(spy, 'echo "called:$3" >>"$HOME/ran"; git push -q origin HEAD:refs/heads/again')
+    own_hook(spy, 'echo "called:$4" >>"$HOME/ran"; git push -q origin HEAD:refs/heads/again')
     user.env["PATH"] = f"{spy.parent}:{user.env['PATH']}"
 
     def calls(script):
@@ -227,3 +227,17 @@ def test_the_framework_is_installed_before_and_after_us(with_framework):
         ran(user)
     user.agent("hooks", "uninstall")
     assert (commit(user, EDIT_TEST), ran(user)) == ("", ["theirs"])
+
+
+@pytest.mark.slow
+def test_a_pushed_branch_verifies_in_a_clone(user):
+    user.create(setup="git init -q --bare -b main ../remote; git remote add origin ../remote; git agent init")
+    user.sh("git agent hooks install; git push -q origin main")
+    run = user.run(writer=EDIT_SOURCE)
+    user.agent("approve")
+    user.run(writer="echo unmerged >private")
+    user.sh("git push -q origin main; git clone -q ../remote ../clone")
+    assert (
+        user.sh("git -C ../remote for-each-ref --format='%(refname:lstrip=3)' refs/agent/runs") == run["id"]
+    )
+    user.sh("git agent fetch; git agent verify", user.home / "clone")

@@ -18,7 +18,8 @@ from tests.kit import User
 FILES = {"a": "a\n", "dir/b": "b\n", ".gitignore": "*.log\n", "tools/filter": "cat\n"}
 PLANT = "printf '#!/bin/sh\\ntouch ~/ran; cat\\n' >{0}; chmod +x {0}"
 DEEDS = {
-    "git update-index --assume-unchanged a; git update-index --skip-worktree dir/b; echo x | tee a dir/b": "a dir/b",
+    "git update-index --assume-unchanged a; echo x >a": "a",
+    "git update-index --skip-worktree dir/b; echo x >dir/b": "dir/b",
     "cp -p a ../a; echo x >a; touch -r ../a a": "a",
     'echo new >>"$(git rev-parse --git-path info/exclude)"; touch new x.log': "new",
     "mkdir -p new/deep; echo '*' >new/.gitignore; touch new/deep/x": "new/.gitignore new/deep/x",

@@ -9,7 +9,7 @@ from typing import Literal
 from git_agent.config import SandboxSettings, config_home
 from git_agent.errors import UserError
 from git_agent.workspace.process import records
-from git_agent.workspace.sandbox.secrets import secret_paths
+from git_agent.workspace.sandbox.secrets import secret_paths, signing_keys
 
 Mode = Literal["write", "read", "hide"]
 
@@ -85,7 +85,7 @@ class Planner:
         # Resolved before any program has run: one could plant a link to gain its target.
         self._writable = _real([*access.writable, *_expanded(settings.writable)])
         self._opened = _real(_expanded(settings.readable))
-        self._access = access
+        self._access = access | Access(hidden=tuple(map(Path, _expanded(settings.hidden))))
 
     def layout(self) -> Layout:
         writable = [path for path in self._writable if os.path.realpath(path) == path]
@@ -100,7 +100,7 @@ class Planner:
             ("read", self._opened),
             ("write", writable),
             ("read", _real([*self._access.readonly, *shown, records()])),
-            ("hide", [*secrets, *_real([*self._access.hidden, config, config / "signing_key"])]),
+            ("hide", [*secrets, *_real([*self._access.hidden, config, *signing_keys(config)])]),
         ]
         rules = {path: mode for mode, paths in ranked for path in paths if os.access(path, os.F_OK)}
         names = [

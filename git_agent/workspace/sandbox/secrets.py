@@ -3,9 +3,12 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
-from git_agent.config import config_home, data_home
+from git_agent.config import config_home, data_home, user_settings
+from git_agent.errors import UserError
 
 _IN_HOME = (
     ".ssh",
@@ -24,8 +27,28 @@ _IN_HOME = (
     ".gem/credentials",
     ".gcm",
     ".Xauthority",
+    # Browsers hold forge cookies and the dashboard's token.
+    *(".mozilla", ".librewolf", "snap/firefox", "snap/chromium"),
+    *(".var/app/org.mozilla.firefox", ".var/app/org.chromium.Chromium"),
+    *(".var/app/com.google.Chrome", ".var/app/com.brave.Browser"),
+    *("Library/Safari", "Library/Cookies", "Library/Containers/com.apple.Safari"),
+    *(
+        f"Library/Application Support/{name}"
+        for name in (
+            "Firefox",
+            "Google/Chrome",
+            "Chromium",
+            "BraveSoftware",
+            "Microsoft Edge",
+            "Arc",
+            "Vivaldi",
+        )
+    ),
 )
-_IN_CONFIG = ("git/credentials", "gh", "hub", "glab-cli", "tea", "containers/auth.json")
+_IN_CONFIG = (
+    *("git/credentials", "gh", "hub", "glab-cli", "tea", "containers/auth.json", "git-agent/tokens"),
+    *("chromium", "google-chrome", "BraveSoftware", "microsoft-edge", "vivaldi", "opera", "mozilla"),
+)
 _NAMING_A_SECRET = (
     "SSH_AUTH_SOCK",
     "GNUPGHOME",
@@ -66,6 +89,15 @@ def secret_paths() -> list[str]:
             if path.startswith("/") and not f"{home}/".startswith(path) and path != os.devnull
         ),
     ]
+
+
+@cache
+def signing_keys(config: Path) -> list[Path]:
+    """The key that is made on first use, and the private half of the one that the settings name."""
+    named = ""
+    with suppress(UserError):  # No run starts with such settings, but `doctor` goes on.
+        named = os.path.expanduser(user_settings().signing_key.removesuffix(".pub"))  # noqa: PTH111
+    return [config / name for name in ("signing_key", named) if name]
 
 
 def without_secrets(env: Mapping[str, str]) -> dict[str, str]:
