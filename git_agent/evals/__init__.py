@@ -1,0 +1,1 @@
+"""Many runs: batches and evaluations, on one machine or a cluster."""
