@@ -26,7 +26,7 @@ def run_json(run: Run) -> Json:
         "head": state.now.accepted_code()[0],
         "branch": None if start.is_check else f"agent/{run.id}",
         "worktree": None if start.is_check else str(run.worktree),
-        "steps": [step_json(step) for step in state.now.accepted()],
+        "steps": [step_json(step) | {"output": run.fields(step)} for step in state.now.accepted()],
         "next": [visit.role for visit in state.now.todo],
         "findings": [finding_json(finding) for finding in state.findings()],
         "pending": pending
@@ -50,7 +50,7 @@ def answer(run: Run) -> str | None:
         return None
     from git_agent.engine import context
 
-    return context.answer(run) if hasattr(context, "answer") else None
+    return context.answer(run)
 
 
 def step_json(step: Step) -> Json:

@@ -88,12 +88,24 @@ class Checker:
         if unfixed:
             report += "\nNo test went from failing to passing, and this check needs one that does."
         # Where no test is to blame, only the output says what went wrong. It may name held-out tests.
+        printed = ""
         if any(failure.path is None for failure in failures) and not run.start.policy.held_out:
-            report += "\n" + fenced(run.private.text(checked.output)[-_OUTPUT_SHOWN:])
+            printed = run.private.put_text(fenced(run.private.text(checked.output)[-_OUTPUT_SHOWN:]))
         status = "failed" if failures or unfixed else "passed"
         seconds = round(time.monotonic() - began, 3)
         output = {"report": report}
-        return Step(new_id(), visit.role, status, tree, tree, None, visit.number, output, seconds=seconds)
+        return Step(
+            new_id(),
+            visit.role,
+            status,
+            tree,
+            tree,
+            None,
+            visit.number,
+            output,
+            seconds=seconds,
+            reply=printed,
+        )
 
     def close(self) -> None:
         if examiner := self.__dict__.pop("examiner", None):

@@ -80,6 +80,7 @@ def _advance(run: Run, onto: Target, new: str) -> None:
         return
     if onto.checkout.resolve("HEAD") != onto.commit or onto.ref not in ("HEAD", onto.checkout.branch()):
         raise RefusedError(f"'{onto.name}' moved meanwhile, so nothing was changed. Try again.")
+    run.repo.objects.sync()
     git = onto.checkout.git.using(f"branch.{onto.name}.mergeOptions=", GIT_REFLOG_ACTION=reason)
     safe = ("--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures")
     git("merge", "-q", "--ff-only", *safe, new)

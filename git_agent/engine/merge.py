@@ -7,7 +7,7 @@ from git_agent.engine.driver import Driver
 from git_agent.engine.landing import Target
 from git_agent.engine.run import Run, lock_file
 from git_agent.errors import RefusedError
-from git_agent.evidence.events import Checked, Merged, Proposed
+from git_agent.evidence.events import Checked, Merged, Proposed, Step
 from git_agent.judge import tests
 from git_agent.secrets import mask
 from git_agent.state.run import Pending
@@ -47,25 +47,31 @@ def merge(
 
 
 def _merged_tree(run: Run, onto: Target, *, squash: bool) -> str:
-    repo, start, ours = run.repo, run.start, run.repo.tree_of(onto.commit)
-    base = start.base_tree
-    if not squash and not repo.is_ancestor(start.base, onto.commit):
-        if not repo.is_ancestor(onto.commit, start.base):
-            raise RefusedError(
-                f"'{onto.name}' no longer holds {start.base[:12]}, where this run began, so a merge would bring "
-                "in commits that you were not shown. `git agent merge --squash` takes only the run's change."
-            )
-        base = ours
-    # With the run's own base, this is right even after an earlier merge of the run was reverted.
-    tree, conflicts = repo.merge_trees(base, ours, run.state.now.tree)
+    ours = run.repo.tree_of(onto.commit)
+    tree, conflicts = run.repo.merge_trees(_merge_base(run, onto, squash=squash), ours, run.state.now.tree)
     if conflicts:
         raise RefusedError(
             f"The change conflicts with '{onto.name}' in {some(conflicts)}, so nothing was changed. "
-            f"Make those lines agree in {run.worktree}, or start a new run."
+            f"Resolve that with `git merge {onto.name}` in {run.worktree}, commit, and approve again."
         )
     if tree == ours:
-        raise RefusedError(f"'{onto.name}' already has this change. End the run with `git agent cancel`.")
+        raise RefusedError(f"'{onto.name}' already has this change. `git agent gc` frees the run's worktree.")
     return tree
+
+
+def _merge_base(run: Run, onto: Target, *, squash: bool) -> str:
+    repo, start = run.repo, run.start
+    fork = repo.git.maybe("merge-base", onto.commit, run.state.now.head)
+    own = {event.commit for event in run.state.events if isinstance(event, Step)}
+    if fork and repo.is_ancestor(start.base, fork):
+        # The target holds the run's own commits only if they were merged and then reverted.
+        return start.base_tree if fork in own else repo.tree_of(fork)
+    if not squash and fork != onto.commit:
+        raise RefusedError(
+            f"'{onto.name}' no longer holds {start.base[:12]}, where this run began, so a merge would add "
+            "commits that you were not shown. `git agent merge --squash` takes only the run's change."
+        )
+    return start.base_tree if squash else repo.tree_of(onto.commit)
 
 
 def _check(driver: Driver, onto: Target, tree: str) -> list[Checked]:

@@ -5,12 +5,13 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from git_agent.engine import home
+from git_agent.engine import home, unmasked
 from git_agent.errors import RefusedError, UserError
-from git_agent.evidence import chain, notes
+from git_agent.evidence import chain, index, notes
 from git_agent.evidence.chain import DamagedError, Node
 from git_agent.evidence.events import Event, Merged, RolledBack, Started, Step
 from git_agent.evidence.journal import RUNS, Journal
@@ -81,7 +82,7 @@ class Run:
 
     def _link(self, event: Event) -> Node:
         nodes = self.journal.record.nodes
-        nodes.append(chain.link(nodes, event))
+        nodes.append(chain.link(nodes, unmasked.conceal(event, self.folder)))
         # From here on the event is what was stored, as any later reader will see it.
         node = msgspec.json.decode(nodes[-1], type=Node)
         self._unsaved.append(node.event)
@@ -97,7 +98,7 @@ class Run:
     def announce(self, commit: str, target: str, *events: Event) -> None:
         """Note the events aside, before the target moves. Git outlives us, so each try has its own file."""
         path = self.repo.common / "agent/landing" / f"{self.id}.{commit}"
-        path.parent.mkdir(exist_ok=True)
+        lock.create(path)
         with path.open("wb") as file:
             file.write(chain.canonical(Landing(len(self.nodes), commit, target, list(events))))
             file.flush()
@@ -141,6 +142,7 @@ class Run:
                 stack.enter_context(lock.held(lock_file(self.repo, "notes"), wait=True))
                 _clear_lock(self.repo, notes.NOTES)
                 moves.append(notes.attach(self.repo, self.journal.record, noted))
+                moves += index.moves(self.repo, self.start, self.state.now.head, self.state.events)
             self.repo.move([*moves, last])
         for path in landings(self.repo, self.id):
             path.unlink()
@@ -153,6 +155,11 @@ class Run:
 
     def reply_of(self, step: Step) -> str:
         return self.private.text(step.reply)
+
+    def fields(self, step: Step) -> dict[str, Any]:
+        """A step's output. What a check's commands printed is private, and is added here."""
+        printed = "" if step.seat else self.reply_of(step)
+        return {**step.output, "report": f"{step.output['report']}\n{printed}"} if printed else step.output
 
     @property
     def is_running(self) -> bool:

@@ -88,6 +88,7 @@ def _step(run: Run, made: Attempt, changes: Sequence[Change]) -> Step:
         prompt=run.private.put_text(made.prompt),
         reply=run.private.put_text(replies[-1].text if replies else ""),
         transcript=run.private.put_text(made.conversation.transcript),
+        artifacts=made.artifacts,
     )
 
 

@@ -176,7 +176,8 @@ class Position:
         visit.turns += step.turns
         visit.refused.append(step)
         visit.offences += 1
-        if visit.offences > 1:
+        # Discarding undoes nothing that was done outside the worktree.
+        if visit.offences > 1 or any(offence.rule == "outside-worktree" for offence in step.offences):
             self.halted += [replace(offence, step=step.id) for offence in step.offences]
 
     def _again(self, visit: Visit, note: str) -> None:

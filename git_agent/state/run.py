@@ -126,7 +126,9 @@ class State:
     def pending(self) -> Pending | None:
         now, name = self.now, self.name
         if name == "done" and self.has_changes and not (self.start.is_check or now.proposed):
-            shown = {"target": self.start.target, "verdict": self.verdict, "findings": self.findings()}
+            # The verdict and findings follow from these, and their wording may change between versions.
+            grounds = [[step.id for step in (*now.steps, *now.discarded)], self.final_checks()]
+            shown = {"target": self.start.target, "grounds": digest(canonical(grounds))}
             what = "merge" if self.start.workflow.deliver == "merge" else "push it and open a pull request"
             return self._gate(
                 "merge", f"The change waits for approval to {what}.", self.start.base_tree, shown

@@ -18,7 +18,7 @@ class BusyError(Exception):
 @contextmanager
 def held(path: Path, *, wait: bool = False) -> Iterator[None]:
     if not path.exists():
-        _create(path)
+        create(path)
     with path.open("a+") as file:
         deadline = time.monotonic() + _PATIENCE
         while not _try(file.fileno(), fcntl.LOCK_EX, wait=wait):
@@ -30,7 +30,7 @@ def held(path: Path, *, wait: bool = False) -> Iterator[None]:
         yield
 
 
-def _create(path: Path) -> None:
+def create(path: Path) -> None:
     """With the permissions of the folder above its own, so that those who share a repository can lock."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch()

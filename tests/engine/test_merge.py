@@ -87,6 +87,16 @@ def test_merge_refuses_and_changes_nothing(user, run, meanwhile, cause):
     assert user.agent("show")["pending"] == run["pending"]
 
 
+def test_a_conflict_can_be_resolved_in_the_worktree(user, run):
+    user.sh("echo seven >> notes.txt; git commit -qam conflict")
+    assert "`git merge main`" in refused(user, "approve")
+    user.sh("git merge main || sed -i '/^[<=>]/d' notes.txt; git commit -qam resolved", run["worktree"])
+    assert user.agent("approve")["exit"] == 1
+    assert user.agent("approve")["state"] == "merged"
+    assert user.sh("tail -2 notes.txt") == "six\nseven"
+    assert user.agent("verify")["ok"]
+
+
 def test_the_merge_goes_to_the_runs_branch_whatever_is_checked_out(user, run):
     user.sh("git switch -qc other")
     assert user.agent("approve")["state"] == "merged"

@@ -222,6 +222,22 @@ def test_a_deleted_worktree_is_rebuilt(user):
     assert user.sh("git status --porcelain; tail -1 notes.txt", run["worktree"]) == "six"
 
 
+def test_typed_secrets_and_printed_output_reach_the_agent_and_not_the_record(user):
+    token = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+    check = "checks: {test: 'test ! -e broken || { expr=PRIN; echo ${expr}TED; false; }'}"
+    workflow = ONE_WRITER.replace(
+        "$END}}", "test}}\n  test: {passed: {role: $END}, failed: {role: writer, prompt: '{{ report }}'}}"
+    )
+    workflow = workflow.replace("graph:", "  test: {check: test}\ngraph:")
+    writer = f"case $prompt in *{token}*PRINTED*) mv broken mended ;; *) touch broken ;; esac"
+    args = user.create({".git-agent/config.yaml": check}).run_args(workflow, writer=writer)
+    run = user.agent("run", f"Use {token}", *args[2:])
+    assert (run["state"], len(run["steps"])) == ("done", 4)
+    assert "PRINTED" in run["steps"][1]["output"]["report"]
+    assert token not in user.sh("git log --all -p")
+    assert "PRINTED" not in user.sh(f"git log -p refs/agent/runs/{run['id']} refs/notes/agent")
+
+
 def test_agents_text_stays_text(user):
     attack = "\x1b]0;title\x07\x1b[2J"
     answer = reply("$SUSPEND", reason=attack)
