@@ -126,6 +126,8 @@ class SandboxSettings(Settings, frozen=True):
     """More files, folders and sockets that confined programs may change or use."""
     readable: list[Name] = []
     """Paths that they may read although the sandbox hides them."""
+    hidden: list[Name] = []
+    """More paths that they may not read."""
     env: list[Name] = []
     """Variables to pass although the sandbox removes or replaces them."""
     image: str = ""

@@ -1,24 +1,27 @@
 """One attempt by an agent at a role: context pack, sandbox, conversation, snapshot. It records nothing."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from git_agent import hooks, scope
-from git_agent.config import UserSettings
-from git_agent.engine import context
+from git_agent.config import SandboxSettings, UserSettings
+from git_agent.engine import artifacts, consent, context
 from git_agent.engine.conversation import Conversation
 from git_agent.engine.places import Place, Places
 from git_agent.engine.run import Run
 from git_agent.errors import UserError
 from git_agent.evidence.events import RolledBack, Seat, Step, Waiting
 from git_agent.evidence.finding import Finding
+from git_agent.judge.wording import fenced
 from git_agent.providers import registry
-from git_agent.providers.protocol import ProviderError, Request
+from git_agent.providers.protocol import NeedsApprovalError, ProviderError, Reply, Request
+from git_agent.secrets import mask
 from git_agent.state.position import Visit
 from git_agent.store.git import GitError
-from git_agent.workflow.model import Role
+from git_agent.store.objects import Entry
+from git_agent.workflow.model import SUSPEND, Role
 from git_agent.workflow.reply import InvalidReplyError, Parsed
 from git_agent.workflow.template import TemplateError
 from git_agent.workspace.environment import SetupError
@@ -44,6 +47,9 @@ class Attempt:
     seconds: float = 0
     parsed: Parsed | None = None
     trouble: Waiting | None = None
+    parked: consent.Parked | None = None
+    """Where it had stopped to ask, if it goes on from there."""
+    artifacts: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     """What it did that no snapshot shows."""
 
@@ -61,13 +67,15 @@ def attempt(
     made = Attempt(visit, seat, Conversation(registry.find(seat.provider, settings)), tree, tree)
     role, objects = run.start.workflow.roles[visit.role], run.repo.objects
     held_out = places.held_out(tree) if _writes_source(role, run.state.now.allow) else {}
-    visible = objects.edit_tree(tree, dict.fromkeys(held_out)) if held_out else tree
     with places.stage(copy) as place:
-        place.hold(visible)
+        place.hold(_without(run, tree, held_out))
         try:
             made.prompt, made.top = context.pack(run, visit), place.checkout.path
             made.location = _location(run, visit, made.top)
-            _converse(run, places, place, settings, made, note, hides=bool(held_out))
+            made.parked = consent.unpark(run, visit.role, made.prompt)
+            _converse(run, places, place, settings, made, note, held_out)
+        except NeedsApprovalError as error:
+            made.trouble = Waiting("shell", str(error), commands=[mask(one) for one in error.commands])
         except ProviderError as error:
             hint = refusal_hint(str(error)) if made.isolation != "none" else ""
             made.trouble = Waiting("provider", f"{error} {hint}".strip())
@@ -82,8 +90,28 @@ def attempt(
         made.after = objects.edit_tree(
             made.after, {p: entry for p, entry in held_out.items() if p not in present}
         )
+    _afterwards(run, made)
     made.seconds = round(time.monotonic() - began, 3)
     return made
+
+
+def _without(run: Run, tree: str, held_out: Mapping[str, Entry]) -> str:
+    return run.repo.objects.edit_tree(tree, dict.fromkeys(held_out)) if held_out else tree
+
+
+def _afterwards(run: Run, made: Attempt) -> None:
+    conversation = made.conversation
+    is_blind = not any(answer.saw_worktree for answer in conversation.replies)
+    if made.trouble and made.trouble.kind == "shell":
+        if conversation.unfinished and (session := conversation.unfinished[-1].session):
+            parked = consent.Parked(made.trouble.commands, made.after, session, conversation.commands)
+            consent.park(run, made.visit.role, made.prompt, parked)
+    elif is_blind and made.parsed and made.parsed[0] != SUSPEND and made.after == made.before:
+        made.trouble = Waiting(
+            "provider",
+            f"'{made.seat.provider}' cannot reach the worktree {made.top}: it neither read nor changed "
+            "a file there. Give it this machine's files at the same paths, or choose another provider.",
+        )
 
 
 def _converse(
@@ -93,12 +121,11 @@ def _converse(
     settings: UserSettings,
     made: Attempt,
     note: Callable[[str], None],
-    *,
-    hides: bool,
+    held_out: Mapping[str, Entry],
 ) -> None:
     repo, visit, now = run.repo, made.visit, run.state.now
     role = run.start.workflow.roles[visit.role]
-    head = now.head
+    head, hides = now.head, bool(held_out)
     if hides or ((role.reviews or role.security) and head != run.start.base):
         # History would show the held-out tests, or tell a reviewer who wrote the change.
         head = repo.commit(place.holds, [] if hides else [run.start.base], "The change so far")
@@ -106,6 +133,8 @@ def _converse(
         place.checkout.lend(head)
     prepared = place.environment.prepare(place.holds)
     place.checkout.lend(head)
+    if made.parked:
+        place.hold(_without(run, made.parked.tree, held_out))
     hooks.arm(
         place.checkout.git_dir,
         repo,
@@ -114,9 +143,11 @@ def _converse(
         role.writes,
         [] if role.read_only else now.allow,
     )
-    access = places.access(place, places.held_out(made.before) if hides else {})
+    access = places.access(place, held_out)
     access |= prepared.access | made.conversation.provider.access()
-    sandbox = Sandbox(settings.sandbox, place.checkout.state / "scratch", access)
+    # No sandbox holds a remote agent, and the record must not say that one did.
+    confinement = SandboxSettings("none") if registry.is_remote(made.seat.provider, settings) else None
+    sandbox = Sandbox(confinement or settings.sandbox, place.checkout.state / "scratch", access)
     made.isolation = sandbox.isolation
     tripwire = (
         None
@@ -125,15 +156,46 @@ def _converse(
     )
     env = {"GIT_AGENT_RUN": run.id, "GIT_AGENT_ROLE": visit.role, "GIT_AGENT_VISIT": str(visit.number)}
     env |= {**prepared.env, **(tripwire.env if tripwire else {})}
-    session = "" if role.reviews else _session(run, visit.role, made.seat)
-    cwd = made.top / made.location
-    request = Request(
-        made.prompt, cwd, sandbox, env, role.read_only, role.timeout, note, made.seat.model, session
-    )
+    env |= artifacts.lend(run, sandbox.temp, made.prompt)
     try:
-        made.parsed = made.conversation.hold(request, run.start.workflow, visit.role, visit.turns)
+        _hold(run, made, sandbox, env, note)
     finally:
         made.findings += tripwire.findings() if tripwire else []
+        made.artifacts = artifacts.collect(run, sandbox.temp)
+
+
+def _hold(
+    run: Run, made: Attempt, sandbox: Sandbox, env: dict[str, str], note: Callable[[str], None]
+) -> None:
+    name, conversation = made.visit.role, made.conversation
+    role, opening = run.start.workflow.roles[name], ""
+    session = "" if role.is_reviewer else _session(run, name, made.seat)
+    if made.parked:
+        session = made.parked.session
+        conversation.unfinished.append(Reply("", commands=made.parked.commands))
+        asked = "\n".join(map(fenced, made.parked.asked))
+        opening = (
+            f"# Approved\n\nA person has approved exactly this:\n\n{asked}\n\n"
+            "Your changes to files are still there. Go on from where you stopped.\n"
+        )
+    request = Request(
+        *(made.prompt, made.top / made.location, sandbox, env, role.read_only, role.timeout, note),
+        model=made.seat.model,
+        session=session,
+        permissions=consent.permissions(run, name, made.top, sandbox.temp),
+        outages=_outages(run, name),
+    )
+    made.parsed = conversation.hold(request, run.start.workflow, name, made.visit.turns, opening)
+    made.findings += consent.breaches(conversation.commands or (), request.permissions)
+
+
+def _outages(run: Run, role: str) -> int:
+    count = 0
+    for event in run.state.events:
+        if isinstance(event, Step) and event.role == role and not event.offences:
+            count = 0
+        count += isinstance(event, Waiting) and (event.kind, event.role) == ("provider", role)
+    return count
 
 
 def _look_back(made: Attempt, place: Place) -> None:

@@ -1,8 +1,10 @@
 """Choosing who takes each role."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 from git_agent.config import Policy, UserSettings, config_home
+from git_agent.engine import scorecard
 from git_agent.errors import UserError, suggestion
 from git_agent.evidence.events import Seat
 from git_agent.providers import registry
@@ -32,22 +34,29 @@ def seat(choice: str, settings: UserSettings, model: str = "") -> Seat:
 
 
 def cast(
-    workflow: Workflow, options: Sequence[str], policy: Policy, settings: UserSettings
+    workflow: Workflow,
+    options: Sequence[str],
+    policy: Policy,
+    settings: UserSettings,
+    scorecards: Callable[[], scorecard.Cards] = dict,
 ) -> dict[str, Seat]:
-    """The command line wins, then the policy, the workflow, and the user's default."""
-    explicit, seats = chosen(workflow, options), dict[str, Seat]()
+    """The command line wins, then the policy, the workflow, the user's default, and last the scorecards."""
+    explicit, seats, known = chosen(workflow, options), dict[str, Seat](), cache(scorecards)
     # Authors first, so that their reviewers can be someone else.
     for name, role in sorted(workflow.roles.items(), key=lambda item: bool(item[1].reviews)):
         if role.check:
             continue
         choice = explicit.get(name) or policy.providers.get(name) or role.provider
-        choice = choice or _default(settings, seats.get(role.reviews))
+        if not choice:
+            choice, *rivals = _candidates(settings, seats.get(role.reviews))
+            if rivals and choice != settings.provider:
+                choice = scorecard.best(name, [choice, *rivals], known())
         fits = not role.provider or role.provider.partition(":")[0] == choice.partition(":")[0]
         seats[name] = seat(choice, settings, role.model if fits else "")
     return seats
 
 
-def _default(settings: UserSettings, author: Seat | None) -> str:
+def _candidates(settings: UserSettings, author: Seat | None) -> list[str]:
     choices = [*filter(None, [settings.provider]), *registry.installed(settings)]
     if not choices:
         installs = " or ".join(f"`{registry.KINDS[name].install}`" for name in registry.CLIS[:2])
@@ -58,4 +67,4 @@ def _default(settings: UserSettings, author: Seat | None) -> str:
     others = [
         c for c in choices if not author or registry.vendor(c.partition(":")[0], settings) != author.vendor
     ]
-    return (others or choices)[0]
+    return others or choices

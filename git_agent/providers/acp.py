@@ -16,6 +16,8 @@ class Acp:
     """The command that logs in."""
     retry = ""
     """A pattern for the line on stderr that announces a retry, with any delay as `s` or `ms`."""
+    blocked = ""
+    """What a command's result says when a rule that we passed on has stopped it."""
     titles_are_commands = False
     answers_have_usage = False
     """It reports a failure as an ordinary answer, which only the lack of usage gives away."""

@@ -46,7 +46,7 @@ def connect(client: Client, argv: Sequence[str], env: Mapping[str, str]) -> Fini
 
         def pipe(name: str) -> list[IO[bytes]]:
             os.mkfifo(Path(pipes, name), 0o600)
-            return [files.enter_context(open(Path(pipes, name), m, 0, opener=_at_once)) for m in ("rb", "wb")]  # noqa: SIM115
+            return [files.enter_context(open(Path(pipes, name), m, 0, opener=_at_once)) for m in ("rb", "wb")]
 
         # We hold the program's ends too, so that neither pipe seems closed before it has started.
         (its_in, to_agent), (from_agent, its_out) = pipe("in"), pipe("out")

@@ -74,9 +74,9 @@ class AcpTurn(Record):
         if self.preset.answers_have_usage and not usage:
             raise self._refusal(self.text or "it failed without a word", trouble.status_in(self.text))
         known = self.preset.usage_is_whole and usage.get("inputTokens")
-        tokens = (usage["inputTokens"], usage.get("outputTokens")) if known else (None, None)
+        tokens = Usage(usage["inputTokens"], usage.get("outputTokens")) if known else Usage()
         cost = None if self.cost_before is None else max(self.cost - self.cost_before, 0)
-        self.usage = Usage(*tokens, cost or None)
+        self.usage = tokens + Usage(cost_usd=cost or None)
         # The protocol does not oblige an agent to report its tools; the known ones do.
         self.all_commands_seen &= bool(self.calls or self.preset.words)
         for call in self.calls.values():
@@ -117,7 +117,8 @@ class AcpTurn(Record):
             raise SessionLostError(f"{self.name} cannot resume {self.session}: {error}.") from error
 
     async def _choose_model(self, opened: Any) -> None:
-        option = next((o for o in opened.get("configOptions") or [] if o.get("category") == "model"), {})
+        options = opened.get("configOptions") or []
+        option: Any = next((one for one in options if one.get("category") == "model"), {})
         self.model = str(option.get("currentValue") or (opened.get("models") or {}).get("currentModelId", ""))
         wanted = self.request.model or self.preset.settings.model
         if wanted and wanted != self.model:
@@ -157,7 +158,9 @@ class AcpTurn(Record):
                 call = self.calls[id] = self._merged(update)
                 if kind == "tool_call":
                     self.text = ""  # What it said before was a remark, not the reply.
-                if (command := self._command(call)) and not call.get("refused"):
+                if self.preset.blocked and self.preset.blocked in str(update.get("content")):
+                    self.refused(id)
+                elif (command := self._command(call)) and not call.get("refused"):
                     self.ran(id, command)
                     call["rawInput"] = {"command": command}
                 elif kind == "tool_call":

@@ -16,6 +16,7 @@ class Hermes(Acp):
     words: ClassVar = ["acp"]
     login = "hermes setup"
     retry = r"(?<=agent\.conversation_loop: )Retrying API call in (?P<s>\d+(\.\d+)?)s.*"
+    blocked = "BLOCKED: this command matches the user-defined deny rule"
     answers_have_usage = True
 
     def __init__(self, settings: ProviderSettings) -> None:
@@ -38,12 +39,9 @@ class Hermes(Acp):
         with self.home.lent(request, "hermes", self._with_rules(request)) as home:
             yield {"HERMES_HOME": str(home), "HERMES_DISABLE_LAZY_INSTALLS": "1"}
 
-    def refused(self, request: Request) -> list[str]:
-        return request.permissions.refused()
-
     def _with_rules(self, request: Request) -> dict[str, str]:
         """It asks only about commands that look dangerous, and takes rules from its settings file alone."""
-        if not (patterns := self.refused(request)):
+        if not (patterns := request.permissions.refused()):
             return {}
         import yaml
 

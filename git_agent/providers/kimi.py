@@ -127,9 +127,9 @@ class _Turn(Turn):
         read = written = 0
         for record in records:
             match record:
-                case {"type": "usage.record", "usage": {"output": int(output), **rest}}:
-                    read += sum(count for kind, count in rest.items() if str(kind).startswith("input"))
-                    written += output
+                case {"type": "usage.record", "usage": dict(used)}:
+                    read += sum(count for kind, count in used.items() if kind.startswith("input"))
+                    written += used.get("output", 0)
                 case {"type": "turn.ended", "replyModel": {"model": str(model)}}:
                     self.model = model
         self.count(read, written)

@@ -36,7 +36,7 @@ class Mock:
         self.model = settings.model
         self.path = config_home() / Path(settings.script).expanduser()
         self.visits: dict[str, list[list[Step]]] = {}
-        for step in _read(self.path):
+        for step in Document.read(self.path).convert(Script).steps:
             visits = self.visits.setdefault(step.role, [])
             if step.attempt == 1:
                 visits.append([step])
@@ -77,15 +77,6 @@ class Mock:
         if visit > len(visits):
             raise ProviderError(f"{self.path} has no step for visit {visit} of '{role}'. Add one.")
         return [step for step in visits[visit - 1] if step.attempt <= attempt][-1]
-
-
-def _read(path: Path) -> list[Step]:
-    document = Document.read(path)
-    steps = document.convert(Script).steps
-    # Converting drops keys that begin with `x-` or have no value, but under `write` they name files.
-    for step, raw in zip(steps, document.value["steps"], strict=True):
-        step.write.update({name: str(text or "") for name, text in (raw.get("write") or {}).items()})
-    return steps
 
 
 def _edit(step: Step, top: Path) -> None:

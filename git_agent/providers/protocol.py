@@ -60,8 +60,11 @@ class NeedsApprovalError(ProviderError):
     """The agent has stopped at commands that a person must approve."""
 
     def __init__(self, commands: list[str]) -> None:
-        super().__init__("The agent asks for approval to run these commands.")
+        super().__init__(commands)
         self.commands = commands
+
+    def __str__(self) -> str:
+        return "The agent asks for approval to run these commands."
 
 
 class SessionLostError(ProviderError):

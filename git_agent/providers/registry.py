@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from collections.abc import Callable
 from hashlib import sha256
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
@@ -72,13 +71,13 @@ def find(name: str, settings: UserSettings) -> "Provider":
             f"Provider '{name}' needs the program '{(entry.argv or [entry.kind])[0]}', which is not on PATH "
             f"or not executable. {remedy} as `providers.{name}.argv` in {_file()}."
         )
-    backend: Callable[[ProviderSettings], Provider]
+    provider: Provider
     if entry.kind in KINDS:
-        backend = getattr(import_module(f"git_agent.providers.{entry.kind}"), entry.kind.capitalize())
-        return backend(entry)
+        provider = getattr(import_module(f"git_agent.providers.{entry.kind}"), entry.kind.capitalize())(entry)
+        return provider
     try:
-        backend = plugins()[entry.kind].load()
-        return backend(entry)
+        provider = plugins()[entry.kind].load()(entry)
+        return provider
     except Exception as error:
         raise UserError(
             f"The plug-in '{entry.kind}' does not load: {error!r}. Upgrade or reinstall its package."
@@ -163,6 +162,11 @@ def checked(name: str, settings: UserSettings) -> ProviderSettings:
             return entry
         hint = suggestion(entry.kind, [*KINDS, *plugins()])
         raise UserError(f"{where} has the unknown kind '{entry.kind}'. {hint}")
+    _check_keys(entry, kind, where)
+    return entry
+
+
+def _check_keys(entry: ProviderSettings, kind: Kind, where: str) -> None:
     for key in entry.__struct_fields__:
         if getattr(entry, key) and key not in ("kind", "fallback", *kind.keys):
             raise UserError(
@@ -175,7 +179,6 @@ def checked(name: str, settings: UserSettings) -> ProviderSettings:
     # Only the values of variables with such names are masked wherever they turn up.
     if entry.key_env and not re.fullmatch(r"([A-Za-z]\w*_)?((API)?KEY|TOKEN|SECRET)", entry.key_env):
         raise UserError(f"{where}: `key_env` must name a variable that ends in _KEY, _TOKEN or _SECRET.")
-    return entry
 
 
 def _present(entry: ProviderSettings) -> bool:

@@ -43,6 +43,7 @@ class Record:
         """By the id of the tool call."""
         self.all_commands_seen = True
         self._transcript = bytearray()
+        self._to_approve: list[str] = []
 
     def log(self, line: str) -> None:
         self._transcript += line.encode(errors="replace")[: MAX_TRANSCRIPT - len(self._transcript)]
@@ -54,6 +55,12 @@ class Record:
         if call not in self.commands:
             self.note(f"$ {command}")
         self.commands[call] = _encodable(command)
+
+    def refused(self, call: str) -> None:
+        """The CLI did not run this call. If that was for an `ask` rule, a person decides after the turn."""
+        command = self.commands.pop(call, "")
+        if command and self.request.permissions.decide(command, gate=False) == "ask":
+            self._to_approve.append(command)
 
     def so_far(self) -> Reply:
         commands = list(self.commands.values()) if self.all_commands_seen else None
@@ -68,6 +75,8 @@ class Record:
         return error
 
     def whole(self) -> Reply:
+        if self._to_approve:
+            raise self.ending(NeedsApprovalError(list(dict.fromkeys(self._to_approve))))
         reply = self.so_far()
         program.limit_reply(len(reply.text.encode()))
         return reply
@@ -90,7 +99,6 @@ class Turn(Record):
         """The HTTP status that the failure has, or is like."""
         self.answered = False
         self.watch, self.patience = program.Watch(request, settings.silence), trouble.Patience()
-        self._to_approve: list[str] = []
 
     def run(self, argv: Sequence[str], env: Mapping[str, str], on_event: Callable[[Any], None]) -> Finished:
         def on_line(line: str) -> None:
@@ -109,12 +117,6 @@ class Turn(Record):
                 return program.run(self.request, argv, env, on_line)
         except ProviderError as error:
             raise self.ending(error) from None
-
-    def refused(self, call: str) -> None:
-        """The CLI did not run this call. If that was for an `ask` rule, a person decides after the turn."""
-        command = self.commands.pop(call, "")
-        if command and self.request.permissions.decide(command, gate=False) == "ask":
-            self._to_approve.append(command)
 
     def retrying(self, cause: str, delay: float, status: int | None) -> None:
         message = f"{cause}, next try in {delay:.0f} s"
@@ -143,8 +145,6 @@ class Turn(Record):
             raise self.ending(trouble.silent(self.name, self.watch.silence, said))
         if finished.code or not self.answered or not self.session:
             raise self.error(f"exited with status {finished.code} and no answer{said}", None)
-        if self._to_approve:
-            raise self.ending(NeedsApprovalError(list(dict.fromkeys(self._to_approve))))
         return self.whole()
 
 

@@ -7,8 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from git_agent.config import SandboxSettings, UserSettings
+from git_agent.config import CommandRules, SandboxSettings, UserSettings
 from git_agent.providers import registry
+from git_agent.providers.permissions import Permissions
 from git_agent.providers.protocol import ProviderError, Request
 from git_agent.workspace.sandbox import Access, Sandbox
 from tests import fake_model, tools
@@ -24,7 +25,8 @@ PACKAGES = {
 }
 KEY = "made-up-key"
 # Linked one by one, since their folders may also hold the machine's own agent CLIs.
-PROGRAMS = "awk bash bwrap cat cut dirname env git grep head id ls mkdir rm sed sh sleep sort tail touch uname unshare"
+PROGRAMS = """awk bash bwrap cat cut dirname env git grep head id ls mkdir rm sed sh sleep sort tail touch
+uname unshare"""
 CODEX_CONFIG = f"""\
 model = "scripted"
 model_provider = "scripted"
@@ -152,6 +154,13 @@ class Machine:
         argv = [*fake_model.offline(self.top, scripts), *argv]
         return subprocess.run(argv, env=self.env, stdout=subprocess.PIPE, timeout=300, check=False, **options)
 
+    def agent(self, cwd, *words, scripts=None):
+        """The JSON of a `git agent` command, with its exit status under `exit`."""
+        if not (link := self.bin / "git-agent").exists():
+            link.symlink_to(Path(sys.executable).with_name("git-agent"))
+        done = self.offline(scripts or {}, ["git", "agent", *words, "--json"], cwd=cwd, input=b"")
+        return {**json.loads(done.stdout), "exit": done.returncode}
+
     def requests(self):
         return fake_model.requests(self.top)
 
@@ -162,10 +171,10 @@ class Machine:
             self.git(self.top, "init", "-q", f"--separate-git-dir={path}.git", path)
         return path
 
-    def ask(self, cli, steps, *, cwd=None, mode="auto", **request):
+    def ask(self, cli, steps, *, cwd=None, mode="auto", rules=None, **request):
         """The reply to one turn. Its progress notes are left in `notes`."""
         request = {"prompt": "Go.", "read_only": False, "timeout": 60, "env": {}, **request}
-        question = (cli, mode, self.top / "scratch", cwd or self.worktree(), request)
+        question = (cli, mode, self.top / "scratch", cwd or self.worktree(), rules or {}, request)
         argv = [sys.executable, "-m", __name__]
         done = self.offline({"": steps}, argv, input=pickle.dumps(question), cwd=Path(__file__).parents[2])
         assert done.returncode == 0
@@ -175,7 +184,8 @@ class Machine:
         return answer
 
 
-def _answer(cli, mode, scratch, cwd, request):
+def _answer(cli, mode, scratch, cwd, rules, request):
+    request["permissions"] = Permissions(CommandRules(**rules))
     provider = registry.find(cli, UserSettings())
     access = Access(writable=(cwd, Path(f"{cwd}.git"))) | provider.access()
     sandbox = Sandbox(SandboxSettings(mode), scratch, access)

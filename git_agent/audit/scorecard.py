@@ -1,0 +1,69 @@
+"""Scorecards from the runs whose evidence verifies. Each journal commit is verified once."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from git_agent.audit.scratch import scratch
+from git_agent.audit.trust import Trust, own_keys, trusted
+from git_agent.audit.verify import verify_journal
+from git_agent.config import cache_home
+from git_agent.engine import home, scorecard
+from git_agent.engine.scorecard import Card, Sample
+from git_agent.errors import UserError
+from git_agent.evidence.journal import RUNS
+from git_agent.store.repo import Repo
+
+AT_A_START = 20
+"""The most runs that are verified while another waits to start. The rest follow at later starts."""
+
+
+class _Cache(msgspec.Struct):
+    trust: str
+    runs: dict[str, list[Sample]]
+    """By run and journal commit."""
+
+
+def load(repo: Repo, most_new: int | None = None) -> dict[tuple[str, str], Card]:
+    listing = repo.git("for-each-ref", "--format=%(refname:lstrip=3) %(objectname)", RUNS)
+    if not (journals := listing.splitlines()):
+        return {}
+    trust = trusted(repo, None).including(own_keys())
+    # What was verified holds only while the same keys are trusted.
+    keys = repr([entry for entry in trust.entries if entry in trust.valid(entry.key)])
+    path = cache_home() / "scorecards" / f"{home.label(repo.common)}.json"
+    known = _read(path, keys)
+    if new := [journal for journal in journals if journal not in known][:most_new]:
+        with scratch(repo) as view:
+            known |= {journal: _samples(view, journal, trust) for journal in new}
+    known = {journal: known[journal] for journal in journals if journal in known}
+    if new:
+        _write(path, _Cache(keys, known))
+    return scorecard.cards(sample for samples in known.values() for sample in samples)
+
+
+def _samples(repo: Repo, journal: str, trust: Trust) -> list[Sample]:
+    run, tip = journal.split(" ")
+    try:
+        _, state, problems = verify_journal(repo, run, tip, trust)
+    except UserError:  # A later format, or objects that this clone lacks.
+        return []
+    return scorecard.samples(state.events) if state and not problems else []
+
+
+def _read(path: Path, keys: str) -> dict[str, list[Sample]]:
+    try:
+        cache = msgspec.json.decode(path.read_bytes(), type=_Cache)
+    except (OSError, msgspec.DecodeError):
+        return {}
+    return cache.runs if cache.trust == keys else {}
+
+
+def _write(path: Path, cache: _Cache) -> None:
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(f".{os.urandom(4).hex()}")
+        draft.write_bytes(msgspec.json.encode(cache))
+        draft.replace(path)
