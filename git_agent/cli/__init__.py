@@ -8,6 +8,7 @@ from typing import NoReturn
 
 import click
 
+from git_agent.cli.pager import paged
 from git_agent.errors import UserError
 
 COMMANDS = {
@@ -21,6 +22,7 @@ COMMANDS = {
     "Many runs": ["batch", "eval"],
     "Watch": ["serve", "tui"],
 }
+_PAGED = ("list", "show", "log", "diff", "report", "blame")
 INTERRUPTED = 130
 
 
@@ -46,8 +48,11 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="git-agent")
-def cli() -> None:
+@click.pass_context
+def cli(context: click.Context) -> None:
     """Run coding agents in worktrees, check their work, and record it in git as signed evidence."""
+    if context.invoked_subcommand in _PAGED and not {"--json", "--follow", "-f"} & {*sys.argv}:
+        context.with_resource(paged())
 
 
 def main() -> NoReturn:
@@ -56,7 +61,9 @@ def main() -> NoReturn:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
     try:
-        sys.exit(cli.main(prog_name="git agent", standalone_mode=False) or 0)
+        sys.exit(
+            cli.main(prog_name="git agent", complete_var="_GIT_AGENT_COMPLETE", standalone_mode=False) or 0
+        )
     except click.ClickException as error:
         if "--json" not in sys.argv:
             error.show()

@@ -13,7 +13,7 @@ def command(name: str | None, stat: bool, as_json: bool) -> None:
     run = runs.load(home.locate(), name)
     trees = run.start.base_tree, run.state.now.tree
     patch = run.repo.diff(
-        *trees, *(["--stat"] if stat else ["-p"] if output.is_interactive() else ["-p", "--binary"])
+        *trees, *(["--stat"] if stat else ["-p"] if output.is_read() else ["-p", "--binary"])
     )
     if as_json:
         files = [change.path for change in run.repo.changes(*trees)]

@@ -9,6 +9,8 @@ from typing import Any
 import click
 import msgspec
 
+from git_agent.cli import pager
+from git_agent.errors import UserError
 from git_agent.text import printable
 
 _COLORS = {
@@ -18,8 +20,17 @@ _COLORS = {
     "running": "cyan",
 }
 
+
+def _run_ids(_context: click.Context, _argument: click.Parameter, start: str) -> list[str]:
+    from git_agent.engine import home, runs
+
+    with suppress(UserError):
+        return [run.id for run in runs.summaries(home.locate().repo) if run.id.startswith(start.upper())]
+    return []
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-run_argument = click.argument("name", metavar="[RUN]", required=False)
+run_argument = click.argument("name", metavar="[RUN]", required=False, shell_complete=_run_ids)
 
 
 class Styled(str):
@@ -42,8 +53,13 @@ def _joined(parts: tuple[str, ...]) -> str:
     return " ".join(part if isinstance(part, Styled) else printable(part) for part in parts).rstrip()
 
 
+def is_read() -> bool:
+    """Whether a person reads stdout, on a terminal or through a pager."""
+    return sys.stdout.isatty() or pager.IN_USE in os.environ
+
+
 def line(*parts: str) -> None:
-    click.echo(_joined(parts))
+    click.echo(_joined(parts), color=is_read())
 
 
 def aside(*parts: str) -> None:
@@ -58,7 +74,7 @@ def json(value: Any) -> None:
 
 def patch(content: bytes) -> None:
     """A diff: coloured on a terminal, and byte for byte anywhere else."""
-    if not sys.stdout.isatty():
+    if not is_read():
         click.echo(content, nl=False)
         return
     colors = {"+": "green", "-": "red", "@": "cyan"}

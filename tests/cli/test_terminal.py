@@ -5,14 +5,20 @@ import pty
 import re
 import subprocess
 from contextlib import suppress
+from pathlib import Path
+
+import pytest
 
 from git_agent.cli import COMMANDS
 from tests.kit import reply, scripted
 
+GIT_COMPLETION = "/usr/share/bash-completion/completions/git"
+SHARE = Path(__file__).parents[2] / "share"
+
 
 def on_terminal(user, *args, keys=""):
     ours, theirs = pty.openpty()
-    env = user.env | {"TERM": "xterm", "PAGER": "cat"}
+    env = {"TERM": "xterm", "PAGER": "cat"} | user.env
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     with subprocess.Popen(["git", "agent", *args], cwd=user.repo, env=env, **streams):
         os.close(theirs)
@@ -51,11 +57,35 @@ def test_colour_only_on_a_terminal_and_not_under_no_color(user):
     assert "\x1b" not in on_terminal(user, "show") + on_terminal(user, "diff")
 
 
+def test_long_output_goes_through_gits_pager(user):
+    user.create().run(writer="seq 200000 > big")
+    user.sh("git config core.pager 'head -1 | sed s/^/paged:/'")
+    assert plain(on_terminal(user, "diff")).strip() == "paged:diff --git a/big b/big"
+    assert "paged:" not in on_terminal(user, "list", "--json")
+
+
+@pytest.mark.skipif(not Path(GIT_COMPLETION).exists(), reason="git's completion for bash is not installed")
+def test_gits_completion_offers_commands_options_and_runs(user):
+    run = user.create().run("--steps=0", writer="")
+
+    def offered(*words):
+        script = f"""source {GIT_COMPLETION}; source {SHARE}/bash-completion/completions/git-agent
+            COMP_WORDS=(git agent "$@"); COMP_CWORD=$(($# + 1)); __git_wrap__git_main; echo ${{COMPREPLY[@]}}"""
+        return user.call(["bash", "-c", script, "bash", *words]).stdout.split()
+
+    assert offered("appr") == ["approve"]
+    assert offered("merge", "--sq") == ["--squash"]
+    assert offered("approve", "") == [run["id"]]
+
+
 def test_a_closed_pipe_is_no_error_message(user):
     user.create().run(writer="seq 200000 > big")
     assert user.call(["sh", "-c", "git agent diff | head -1"]).stderr == ""
 
 
-def test_help_lists_every_command(user):
+def test_help_and_the_man_page_list_every_command(user):
     listed = re.findall(r"^  (\w+)  +\S", user.sh("git agent -h"), re.MULTILINE)
     assert listed == [name for names in COMMANDS.values() for name in names]
+    assert (
+        re.findall(r"^\.TP\n\.B (\w+)$", (SHARE / "man/man1/git-agent.1").read_text(), re.MULTILINE) == listed
+    )

@@ -1,0 +1,40 @@
+"""Paging long output as git does."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from git_agent.store.git import Git
+
+IN_USE = "GIT_PAGER_IN_USE"
+_DEFAULTS = {"LESS": "FRX", "LV": "-c"}
+
+
+@contextmanager
+def paged() -> Iterator[None]:
+    """Send stdout to the user's pager, if it is a terminal."""
+    chosen = {name: os.environ[name] for name in ("GIT_PAGER",) if name in os.environ}
+    command = Git(Path.cwd(), env=chosen).maybe("var", "GIT_PAGER") if sys.stdout.isatty() else None
+    if not command or command == "cat" or not _exists(command):
+        yield
+        return
+    terminal = os.dup(1)
+    with subprocess.Popen(command, shell=True, stdin=subprocess.PIPE, env=_DEFAULTS | os.environ) as pager:
+        assert pager.stdin
+        os.environ[IN_USE] = "true"
+        os.dup2(pager.stdin.fileno(), 1)
+        try:
+            with suppress(BrokenPipeError):
+                yield
+        finally:
+            os.dup2(terminal, 1)
+
+
+def _exists(command: str) -> bool:
+    from shutil import which
+
+    # Git names `less` whether or not it is installed.
+    return command not in ("less", "pager") or which(command) is not None
