@@ -7,19 +7,27 @@ from git_agent.cli import output
 from git_agent.cli.progress import step_line
 from git_agent.engine import home, runs
 from git_agent.engine.run import Run, is_driven
+from git_agent.errors import UserError
 from git_agent.evidence import events
 from git_agent.judge import wording
+from git_agent.store.repo import Repo
 from git_agent.text import one_line
 
 
 @click.command("log")
-@output.run_argument
+@click.argument("name", metavar="[RUN|COMMIT]", required=False)
 @click.option("-f", "--follow", is_flag=True, help="Keep printing while the run goes on.")
 @output.json_option
 def command(name: str | None, follow: bool, as_json: bool) -> None:
-    """List every event of a run, with discarded and rolled-back work."""
+    """List every event of a run, with discarded and rolled-back work.
+
+    Given a commit, it lists the run that made it, also after a rebase or a squash.
+    """
     here = home.locate()
-    id, printed, going = runs.resolve(here, name), 0, True
+    *earlier, id = _runs(here, name)
+    for other in [] if as_json else earlier:
+        output.aside(f"The commit also holds run {other}.")
+    printed, going = 0, True
     while going:
         going = follow and is_driven(here.repo, id)
         run = Run(here.repo, id)
@@ -37,7 +45,26 @@ def command(name: str | None, follow: bool, as_json: bool) -> None:
             {"seq": n.seq, "time": n.time, "in_force": n.seq in standing, **msgspec.to_builtins(n.event)}
             for n in run.nodes
         ]
-        output.json({"id": id, "events": rows})
+        output.json({"id": id, "events": rows, **({"also": earlier} if earlier else {})})
+
+
+def _runs(here: home.Home, name: str | None) -> list[str]:
+    is_run = name is None or runs.matching(here.repo, name.removeprefix("agent/"))
+    repo = Repo.discover(home.worktree_folder(here.repo, here.run)) if here.run and not is_run else here.repo
+    if is_run or not (commit := repo.resolve(name or "")):
+        return [runs.resolve(here, name)]
+    from git_agent.audit.origins import Origins
+    from git_agent.audit.scratch import scratch
+    from git_agent.audit.trust import trusted
+
+    with scratch(here.repo) as view:
+        origins = Origins(view, trusted(here.repo, None))
+        if found := [piece.state.start.run for piece in origins.pieces(commit)]:
+            return list(dict.fromkeys(found))
+        if doubtful := origins.unverified(commit):
+            output.aside(f"The commit points to run {doubtful}, which does not verify here.")
+            return [doubtful]
+    raise UserError(f"No run here made {commit[:12]}. If another clone has one, run `git agent fetch`.")
 
 
 def _standing(run: Run) -> set[int]:
@@ -62,22 +89,27 @@ def _text(event: events.Event) -> str:
             results = "; ".join(wording.totals(suite.head) for suite in event.suites) or "nothing to run"
             return f"{event.check} check on tree {event.tree[:12]}: {results}"
         case events.Waiting():
+            if event.fallback:
+                return f"'{event.fallback.provider}' takes over '{event.role}': {event.reason}"
             return f"waits ({event.kind}): {event.reason}"
-        case events.Resumed():
-            return f"continued by {event.by}: {event.hint} {' '.join(f'--allow {a}' for a in event.allow)}".rstrip(
-                ": "
-            )
-        case events.Approved():
-            return (
-                f"{event.kind} {event.hash[:12]} approved by {event.by}"
-                + f", overriding: {event.override}" * bool(event.override)
-            )
-        case events.Denied():
-            return f"{event.kind} {event.hash[:12]} denied by {event.by}: {event.why}".rstrip(": ")
         case events.Merged():
             return f"merged into {event.target.removeprefix('refs/heads/')} as {event.commit[:12]}"
+        case events.Proposed():
+            return f"pull request for {event.commit[:12]}: {event.url}"
+    return _decision(event)
+
+
+def _decision(event: events.Event) -> str:
+    match event:
+        case events.Resumed():
+            said = " ".join([event.hint, *(f"--allow {pattern}" for pattern in event.allow)])
+            return f"continued by {event.by}: {said}".rstrip(": ")
+        case events.Approved():
+            override = f", overriding: {event.override}" if event.override else ""
+            return f"{event.kind} {event.hash[:12]} approved by {event.by}{override}"
+        case events.Denied():
+            return f"{event.kind} {event.hash[:12]} denied by {event.by}: {event.why}".rstrip(": ")
         case events.RolledBack():
-            return f"rolled back by {event.by}" + (
-                f", with the revert {event.revert[:12]}" if event.revert else ""
-            )
+            revert = f", with the revert {event.revert[:12]}" if event.revert else ""
+            return f"rolled back by {event.by}{revert}"
     return "cancelled"

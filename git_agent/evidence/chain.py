@@ -14,6 +14,8 @@ from git_agent.evidence.facts import Fact
 
 FORMAT = 1
 _CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+ID = f"[{_CROCKFORD}]{{13}}"
+"""The pattern of a run's or a step's id."""
 T = TypeVar("T")
 
 

@@ -26,7 +26,9 @@ def fingerprint(repo: Repo, old: str, new: str) -> int:
         lines = _lines(repo, change.new_mode, change.new_id)
         lines.subtract(_lines(repo, change.old_mode, change.old_id))
         path = os.fsencode(change.path) + b"\0"
-        total += sum(n * int.from_bytes(hashlib.sha256(path + line).digest()) for line, n in lines.items() if n)
+        total += sum(
+            n * int.from_bytes(hashlib.sha256(path + line).digest()) for line, n in lines.items() if n
+        )
     return total
 
 

@@ -3,11 +3,13 @@
 import re
 
 from git_agent.change import FILE
+from git_agent.evidence import limits
 from git_agent.evidence.chain import digest
 from git_agent.store.objects import Entry
 from git_agent.store.repo import Move, Repo
 
 PRIVATE = "refs/agent/private/"
+_PATH = re.compile("[0-9a-f]/[0-9a-f]/[0-9a-f]{62}")
 
 
 class Private:
@@ -56,6 +58,17 @@ class Private:
         move = Move(PRIVATE + self.run, commit, self.tip)
         self.tip, self._new, self._commits = commit, {}, []
         return [move]
+
+
+def united(repo: Repo, ours: str, theirs: str) -> str:
+    """A commit with the nodes of both. `Private.get` checks each against its digest."""
+    if not (ours and theirs) or repo.is_ancestor(theirs, ours):
+        return ours or theirs
+    if repo.is_ancestor(ours, theirs):
+        return theirs
+    files = limits.listing(repo, theirs, PRIVATE) | limits.listing(repo, ours, PRIVATE)
+    entries = {path: Entry(FILE, blob.id) for path, blob in files.items() if _PATH.fullmatch(path)}
+    return repo.commit(repo.objects.edit_tree(None, entries), [ours, theirs], "Private nodes of two clones")
 
 
 def _path(key: str) -> str:
