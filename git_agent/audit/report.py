@@ -18,6 +18,7 @@ _MISSING_EVIDENCE = (
     "weak-evidence",
     "exit-code-only",
     "probe-inconclusive",
+    "held-out-not-run",
     "review-missing",
     "review-outdated",
     "dependencies-unmet",

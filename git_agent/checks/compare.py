@@ -43,7 +43,9 @@ class Results:
 
     def whole(self, case: Case) -> Case | None:
         """The result of the file or package around the case, where that was skipped or did not load."""
-        return self._wholes.get(case.file) or self.by_id.get(case.id.partition("::")[0])
+        found = self._wholes.get(case.file) or self.by_id.get(case.id.partition("::")[0])
+        # A file that passes as a plain script has run none of its tests.
+        return None if found and found.outcome == "passed" and case.name else found
 
     def seen(self, case: Case, known: "Results | None" = None) -> Seen:
         """How the case did here. Ids that `known`, its own report, lacks are taken to vary between runs."""

@@ -29,6 +29,11 @@ PYTHON_CONFIG = (
 PYTHON = "$(command -v python >/dev/null && echo python || echo python3)"
 
 
+def plainly(command: Command) -> str:
+    """The command as people read it: a choice between programs shows as the first."""
+    return re.sub(r"\$\(command -v (\w+) >/dev/null && echo \1 \|\| echo \w+\)", r"\1", command.run)
+
+
 @dataclass
 class Project:
     """A folder, with its files' paths from there."""

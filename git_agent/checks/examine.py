@@ -8,7 +8,7 @@ from functools import cache
 from git_agent import scope
 from git_agent.checks import crossed, flaky, probes, signs
 from git_agent.checks.bench import Bench
-from git_agent.checks.detect import detect
+from git_agent.checks.detect import detect, plainly
 from git_agent.checks.results import Case, Report
 from git_agent.checks.trees import Difference, paths_of
 from git_agent.checks.trial import Trial, selection
@@ -91,7 +91,7 @@ class Examiner:
                 trial = repeated or self._try(check, change, command, baseline.result())
                 trials.append(trial)
                 suites.append(trial.suite(self._held_out, partial=repeated is not None))
-                output += f"$ {command.run}\n{trial.head.report.output}\n"
+                output += f"$ {plainly(command)}\n{trial.head.report.output}\n"
         except SetupError as error:
             findings.append(Finding("setup-failed", "blocked", "`setup` fails on this tree."))
             output += str(error)
@@ -146,7 +146,8 @@ def _applies(command: Command, change: Difference) -> bool:
 def _cannot_start(command: Command, report: Report) -> str:
     said = printable(report.output.strip()[-1500:])
     problem = (
-        f"The tests cannot start on the unchanged code, so the environment is at fault. `{command.run}` said:"
+        "The tests cannot start on the unchanged code, so the environment is at fault. "
+        f"`{plainly(command)}` said:"
     )
     if report.exit_code and not report.runner and (report.exit_code in (126, 127) or _NO_RUNNER.search(said)):
         raise UserError(

@@ -75,7 +75,10 @@ def _is_rewritten(change: Difference, old: Case, new: Case | None) -> bool:
 def facts(rows: Sequence[Row], change: Difference, held_out: Callable[[str], bool]) -> Iterator[Test]:
     @cache
     def asks_to_skip(path: str) -> bool:
-        return path in change.changes and bool(_SKIPS.search(change.changes[path].new(change.read) or b""))
+        if not (changed := change.changes.get(path)):
+            return False
+        old, new = (set((side(change.read) or b"").splitlines()) for side in (changed.old, changed.new))
+        return any(map(_SKIPS.search, new - old))
 
     @cache
     def is_source(path: str) -> bool:

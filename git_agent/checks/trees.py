@@ -1,6 +1,6 @@
 """The trees that a change is judged on, made by mixing one side's source with the other's tests."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 
 from git_agent import scope, syntax
@@ -8,8 +8,13 @@ from git_agent.change import ABSENT, FILE, Change
 from git_agent.config import Policy
 from git_agent.store.objects import Entry
 from git_agent.store.repo import Repo
+from git_agent.syntax import doctests
 
 _TESTING = {"tests", "test-config"}
+_INLINE: dict[str, Callable[[str, bytes | None, bytes | None], bytes | None]] = {
+    ".rs": syntax.inline_tests,
+    ".py": doctests.python_graft,
+}
 
 
 def paths_of(policy: Policy) -> scope.Paths:
@@ -50,7 +55,9 @@ class Difference:
         if path not in self._bodies:
             change = self.changes.get(path)
             sides = (change.old(self.read), change.new(self.read)) if change else (None, None)
-            old, new = (syntax.test_bodies(path, content) if content else {} for content in sides)
+            documented = path.endswith(".py") and self.classes.get(path) == {"source"}
+            read = doctests.python_bodies if documented else syntax.test_bodies
+            old, new = (read(path, content) if content else {} for content in sides)
             self._bodies[path] = old, new
         return self._bodies[path]
 
@@ -72,8 +79,7 @@ class Difference:
             path, classes = change.path, self.classes[change.path]
             if classes <= _TESTING:
                 edits[path] = None if change.new_mode == ABSENT else Entry(change.new_mode, change.new_id)
-            elif classes & _TESTING or path.endswith(".rs"):
-                graft = self.paths.graft if classes & _TESTING else syntax.inline_tests
+            elif graft := self.paths.graft if classes & _TESTING else _INLINE.get(path[-3:]):
                 old = change.old(self.read)
                 if (content := graft(path, old, change.new(self.read))) != old:
                     edits[path] = None if content is None else Entry(FILE, self.repo.objects.write(content))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from git_agent.checks.bench import Bench
 from git_agent.checks.compare import Results, totals
+from git_agent.checks.detect import plainly
 from git_agent.checks.results import Case, Report, Selection
 from git_agent.checks.rows import facts, line_up
 from git_agent.checks.trees import Difference
@@ -42,7 +43,7 @@ class Trial:
             and (row.head in FAILING or not partial)
         ]
         return Suite(
-            self.command.run,
+            plainly(self.command),
             totals(self.base.report),
             totals(self.head.report),
             list(facts(rows, self.change, held_out)),

@@ -21,6 +21,7 @@ from git_agent.evidence.chain import new_id
 from git_agent.evidence.events import Started, Step
 from git_agent.store.repo import Repo
 from git_agent.workflow.model import PERSON, Workflow
+from git_agent.workspace import lock
 from git_agent.workspace.files import remove
 
 _TRUNKS = ("main", "master", "trunk", "develop")
@@ -31,9 +32,7 @@ def checked(
     repo: Repo, span: str | None, settings: UserSettings, progress: Progress, *, sign: bool
 ) -> Iterator[Run]:
     """The result, as a run. Unless it is signed, nothing reaches the repository."""
-    (data_home() / "runs").mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix="check-", dir=data_home().resolve() / "runs"))
-    try:
+    with _scratch() as folder:
         repo = repo if sign else repo.writing_to(folder / "objects")
         base, head = _ends(repo, span, folder)
         run = _run(repo, base, head)
@@ -51,6 +50,15 @@ def checked(
         if sign and run.state.has_changes:
             run.record()
         yield run
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    (data_home() / "runs").mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix="check-", dir=data_home().resolve() / "runs"))
+    try:
+        with lock.held(folder / "lock"):  # tells `gc` that the folder is in use
+            yield folder
     finally:
         remove(folder)
 

@@ -30,7 +30,7 @@ class Test(Fact, frozen=True):
     replaced: bool = False
     """It is gone, and a new test fails without the change and passes with it."""
     skips_itself: bool = False
-    """Its file asks for a skip or an expected failure."""
+    """A new line of its file asks for a skip or an expected failure."""
     inline: bool = False
     """It lives in a source file, where scope cannot guard it."""
     held_out: bool = False

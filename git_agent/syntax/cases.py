@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from typing import TYPE_CHECKING, Protocol
 
-from git_agent.syntax import go, javascript, python, rust
+from git_agent.syntax import go, java, javascript, python, rust
 from git_agent.syntax.tree import Definition, Edit, Equality, apply, digest, language, parse, understands
 
 if TYPE_CHECKING:
@@ -54,12 +54,16 @@ def test_bodies(path: str, content: bytes) -> dict[str, str]:
 def plant(path: str, content: bytes, name_seed: str) -> tuple[bytes, str] | None:
     """The file with one more test, which looks ordinary and must fail, and that test's name."""
     taken = [test.name.lower() for test in definitions(path, content)]
-    if not taken:
+    if not taken and not path.endswith(".java"):
         return None
     choose = random.Random(name_seed)
     words = [choose.choice(options) for options in (_VERBS, _KINDS, _NOUNS)]
     while any(all(word in name for word in words) for name in taken):
         words.append(str(choose.randrange(100)))
     a, b = choose.sample(range(11, 90), 2)
-    planted = DIALECTS[language(path)].failing(parse(path, content), words, f"{a} + {b}", str(a + b + 10))
+    left, right = f"{a} + {b}", str(a + b + 10)
+    if path.endswith(".java"):
+        name = "test" + "".join(map(str.title, words))
+        return (edited, name) if (edited := java.failing(path, content, name, left, right)) else None
+    planted = DIALECTS[language(path)].failing(parse(path, content), words, left, right)
     return planted and (apply(content, [planted[0]]), planted[1])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from git_agent.syntax.tree import Definition, Edit, ancestors, field, parse, parts, text, walk
+from git_agent.syntax.tree import Definition, Edit, ancestors, apply, field, parse, parts, text, walk
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -17,15 +17,48 @@ _EXAMPLE = re.compile(
 _FENCED = re.compile(rb"```(?:rust)?[ \r]*\n((?:(?!.*```).*\n)+).*```")
 
 
-def in_python(root: Node, name: str, within: str) -> tuple[Node, Edit] | None:
-    """The docstring of the object with this dotted name, and an edit to its last example's output."""
-    found = []
+def _docstrings(root: Node) -> dict[str, Node]:
+    """By the dotted name of their class or function."""
+    found = {}
     for node in walk(root) if root.type == "module" else ():
         first = parts(field(node, "body"))[:1] if field(node, "name") else []
         if first and [child.type for child in parts(first[0])] == ["string"]:
-            dotted = ".".join(text(n) for up in [node, *ancestors(node)][::-1] if (n := field(up, "name")))
-            if re.search(rf"(^|[.:]){re.escape(dotted)}$", within if within.endswith(name) else name):
-                found.append((len(dotted), first[0]))
+            names = (field(up, "name") for up in [node, *ancestors(node)][::-1])
+            found[".".join(text(name) for name in names if name)] = first[0]
+    return found
+
+
+def _examples(docstring: Node) -> str:
+    """Each example with its output, without the prose around them."""
+    blocks = re.findall(r"(?m)>>> .*(?:\n[ \t]*\S.*)*", text(docstring).rstrip("\"'"))
+    return " ".join(" ".join(blocks).split())
+
+
+def python_bodies(path: str, content: bytes) -> dict[str, str]:
+    """The examples of each documented class and function, by its plain name."""
+    bodies: dict[str, str] = {}
+    for dotted, docstring in _docstrings(parse(path, content)).items() if b">>> " in content else ():
+        name = dotted.rpartition(".")[2]
+        bodies[name] = bodies.get(name, "") + _examples(docstring)
+    return {name: body for name, body in bodies.items() if body}
+
+
+def python_graft(path: str, source: bytes | None, tests: bytes | None) -> bytes | None:
+    """The code of `source` with the examples of `tests`, where both document the same thing."""
+    if not (source and tests and b">>> " in source + tests):
+        return source
+    own, other = (_docstrings(parse(path, content)) for content in (source, tests))
+    differing = [name for name in own.keys() & other.keys() if _examples(own[name]) != _examples(other[name])]
+    return apply(source, (Edit(own[n].start_byte, own[n].end_byte, text(other[n])) for n in differing))
+
+
+def in_python(root: Node, name: str, within: str) -> tuple[Node, Edit] | None:
+    """The docstring of the object with this dotted name, and an edit to its last example's output."""
+    found = [
+        (len(dotted), docstring)
+        for dotted, docstring in _docstrings(root).items()
+        if re.search(rf"(^|[.:]){re.escape(dotted)}$", within if within.endswith(name) else name)
+    ]
     if not found:
         return None
     docstring = max(found, key=lambda pair: pair[0])[1]

@@ -42,13 +42,15 @@ def _read(launch: Launch, path: Path) -> Run:
 
     @cache
     def source(classname: str) -> str:
-        """JVM reports name a class, whose file lies under the module that holds the report."""
+        """JVM reports name a class, whose file lies under the module that holds the report.
+
+        Python's name a module, with or without a class.
+        """
         stem = classname.partition("$")[0].replace(".", "/")
         modules = [parent for parent in path.parents if parent.is_relative_to(launch.root)]
         languages = {"java": "java", "kotlin": "kt", "scala": "scala", "groovy": "groovy"}
-        files = (
-            f"{m}/src/test/{name}/{stem}.{ending}" for m in modules for name, ending in languages.items()
-        )
+        files = [f"{m}/src/test/{name}/{stem}.{end}" for m in modules for name, end in languages.items()]
+        files += [f"{launch.cwd}/{module}.py" for module in (stem, stem.rpartition("/")[0])]
         return next(
             (file for file in files if re.fullmatch(r"[\w/]{1,200}", stem) and Path(file).is_file()), ""
         )

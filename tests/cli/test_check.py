@@ -1,0 +1,85 @@
+import json
+
+import pytest
+
+from tests.kit import FIX, NEW_TESTS, SHOP, append, returns, rules
+
+BREAK = "touch broken\n"
+COMMIT = "git add -A; git commit -qm more\n"
+
+
+def changed(result):
+    return result["verdict"], result["exit"]
+
+
+def test_by_default_the_branch_is_judged_against_the_one_it_came_from(user):
+    user.create().sh(f"git checkout -qb parent; {BREAK}{COMMIT}git checkout -qb child; rm broken; {COMMIT}")
+    user.sh(f"git checkout -q main; echo six >> notes.txt; {COMMIT}git checkout -q child")
+    result = user.agent("check")
+    assert (result["base"], result["head"]) == (
+        user.sh("git rev-parse parent"),
+        user.sh("git rev-parse child"),
+    )
+    assert changed(result) == ("reviewable", 0)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        BREAK,
+        BREAK + "git add broken",
+        "git update-index --assume-unchanged notes.txt; rm notes.txt; echo > notes.txt",
+    ],
+    ids=["untracked", "staged", "behind a flag"],
+)
+def test_uncommitted_work_counts(user, edit):
+    config = "checks: {test: 'test ! -e broken && grep one notes.txt'}"
+    user.create({".git-agent/config.yaml": config, "notes.txt": "one\n"}).sh(edit)
+    assert changed(user.agent("check")) == ("blocked", 1)
+
+
+def test_a_range_leaves_the_checkout_out(user):
+    user.create().sh(f"git checkout -qb feature; echo six >> notes.txt; {COMMIT}{BREAK}")
+    assert changed(user.agent("check", "main..feature")) == ("reviewable", 0)
+    assert changed(user.agent("check", "main")) == ("blocked", 1)
+    assert changed(user.agent("check", "main..main")) == (None, 0)
+    unknown = user.agent("check", "nowhere..feature")
+    assert unknown["exit"] == 2 and "nowhere" in unknown["error"]
+
+
+def test_nothing_is_written(user):
+    user.create().sh("echo six >> notes.txt; touch new")
+    everything = "find . -type f | sort | xargs git hash-object; find . | sort"
+    before = user.sh(everything)
+    assert user.agent("check")["verdict"] == "reviewable"
+    assert user.sh(everything) == before
+    assert not list(user.home.glob(".local/share/git-agent/runs/*")) + list(user.home.glob(".config/*/*key*"))
+
+
+def test_sign_records_evidence_that_verifies(user):
+    user.create().sh(f"git checkout -qb feature; echo six >> notes.txt; {COMMIT}")
+    result = user.agent("check", "--sign")
+    assert user.agent("show", result["id"])["verdict"] == result["verdict"] == "reviewable"
+    assert user.agent("verify", result["id"])["ok"]
+
+
+def test_sarif_points_at_the_line(user):
+    user.create(SHOP).sh(NEW_TESTS + returns("{10: 4140, 25: 6600}.get(discount, sum(prices))"))
+    done = user.call(["git", "agent", "check", "--sarif"])
+    (run,) = json.loads(done.stdout)["runs"]
+    (result,) = run["results"]
+    assert (done.returncode, result["ruleId"], result["level"]) == (1, "special-case", "error")
+    assert run["tool"]["driver"]["rules"] == [{"id": "special-case"}]
+    assert result["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "shop/pricing.py"},
+        "region": {"startLine": 2},
+    }
+
+
+@pytest.mark.slow
+def test_every_check_of_the_base_runs(user):
+    user.create(
+        SHOP, append(".git-agent/config.yaml", "  lint: '! grep discount.* shop/pricing.py | grep 100'")
+    )
+    user.sh(NEW_TESTS + FIX + "git rm -q .git-agent/config.yaml")
+    assert "check-failed" in rules(user.agent("check"))
