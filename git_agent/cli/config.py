@@ -163,9 +163,9 @@ def _change(file: File, values: dict[str, Any], as_json: bool) -> None:
     for key, value in values.items():
         if not _put(tree, key, value):
             _type_of(file.kind, key)
-    # A file that holds only comments has no node for them to hang on.
-    text = io.StringIO(before.rstrip("\n") + "\n" if is_empty and before.strip() else "")
-    text.seek(0, io.SEEK_END)
+    text = io.StringIO()
+    if is_empty or not tree:  # There is no node for comments to hang on.
+        text.writelines(f"{line}\n" for line in before.splitlines() if line.lstrip().startswith("#"))
     if tree:
         yaml.dump(tree, text)
     changed: Any = Document(text.getvalue(), str(file.path), file.path).convert(file.kind)

@@ -14,7 +14,7 @@ def home(tmp_path, monkeypatch):
     """An empty home, whose `bin` is all of PATH."""
     programs = tmp_path / "home/bin"
     programs.mkdir(parents=True)
-    for name in ("cat", "sh", "sleep", "yes"):
+    for name in ("cat", "head", "mkdir", "sh", "sleep", "yes"):
         (programs / name).symlink_to(shutil.which(name))
     for name in os.environ.keys() - {"PYTEST_CURRENT_TEST"}:
         monkeypatch.delenv(name)

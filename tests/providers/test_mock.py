@@ -4,6 +4,7 @@ import pytest
 
 from git_agent.errors import UserError
 from git_agent.providers.protocol import ProviderError
+from tests.kit import reply, rules
 
 
 @pytest.fixture
@@ -68,3 +69,20 @@ def test_edits_stay_inside_the_worktree(ask, mock, work, home, name, edit):
 def test_a_mistake_in_the_script(ask, mock, step, message):
     with pytest.raises(UserError, match=message):
         ask(mock(step))
+
+
+def test_an_outage_spends_no_attempt_and_the_script_moves_on(user):
+    steps = [
+        {"role": "writer", "fail": "Out of quota."},
+        {"role": "writer", "attempt": 2, "run": "echo $GIT_AGENT_ATTEMPT > notes.txt", "output": reply()},
+    ]
+    (user.home / "script.yaml").write_text(json.dumps({"steps": steps}))
+    user.create({".git-agent/config.yaml": "shell: {deny: [echo]}"})
+
+    run = user.run(writer={"kind": "mock", "script": "~/script.yaml"})
+    assert (run["pending"]["kind"], run["pending"]["reason"]) == ("provider", "Out of quota.")
+
+    run = user.agent("continue")
+    assert user.sh(f"git show {run['head']}:notes.txt") == "1"
+    # A provider that takes no rules is held to them afterwards.
+    assert "command-not-allowed" in rules(run)

@@ -53,3 +53,19 @@ def test_two_names_for_one_cli_are_one_vendor():
 def test_a_mistake_names_its_remedy(home, name, entry, message):
     with pytest.raises(UserError, match=message):
         registry.find(name, UserSettings({name: entry} if entry else {}))
+
+
+def test_status(home):
+    said = 'case $1 in --version) echo "2.1.0 (Claude Code)";; *) echo \'{"loggedIn": false}\'; exit 1;; esac'
+    for name, script in {"claude": said, "qwen": "exit 1"}.items():
+        (home / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
+        (home / "bin" / name).chmod(0o755)
+
+    claude, codex, qwen, mine = (
+        registry.status(name, SETTINGS) for name in ("claude", "codex", "qwen", "mine")
+    )
+
+    assert claude[2:] == (True, "2.1.0", False, "Log in with `claude auth login`.")
+    assert (codex.installed, "npm install -g @openai/codex" in codex.remedy) == (False, True)
+    assert (qwen.installed, "`qwen --version` fails" in qwen.remedy) == (False, True)
+    assert mine[2:] == (True, "", None, "")

@@ -59,3 +59,10 @@ def test_a_stream_that_breaks_off_is_no_reply(ask, printing, kind, status):
 def test_a_session_from_elsewhere_is_lost_rather_than_begun_afresh(ask, printing, session):
     with pytest.raises(SessionLostError):
         ask(printing(kind="codex"), session=session)
+
+
+def test_silence_ends_the_turn_and_keeps_what_was_said(ask, printing):
+    settings = printing(START, then="echo 'Press a key' >&2; sleep 600")
+    with pytest.raises(ProviderError, match="silent for 1 s: Press a key") as raised:
+        ask({**settings, "silence": 1}, timeout=600)
+    assert ID in raised.value.partial.transcript
