@@ -51,7 +51,8 @@ class Document:
     def __init__(self, content: bytes | str, name: str, path: Path | None = None) -> None:
         self.name = name
         self._places: dict[Keys, str] = {}
-        self._values = self._size = self._includes = 0
+        self._values = self._size = 0
+        self.included: list[Path] = []
         self.value = self._load(content, name, (path.resolve(),) if path else (), ())
 
     @classmethod
@@ -81,10 +82,6 @@ class Document:
         for old in [old for old in self._places if old[: len(keys)] == keys]:
             self._places[(*keys[:-1], name, *old[len(keys) :])] = self._places[old]
 
-    @property
-    def has_includes(self) -> bool:
-        return self._includes > 0
-
     def _load(self, content: bytes | str, name: str, files: tuple[Path, ...], keys: Keys) -> Any:
         if len(content) > MAX_BYTES:
             raise UserError(f"{name} is over the limit of 1 MiB. Shorten it.")
@@ -106,6 +103,8 @@ class Document:
         place = f"{name}:{node.start_mark.line + 1}"
         self._places.setdefault(keys, place)
         self._spend(place, len(node.value), len(keys))
+        if not isinstance(node, yaml.ScalarNode) and node.tag.rpartition(":")[2] not in ("seq", "map"):
+            raise UserError(f"{place}: the tag '{node.tag}' cannot stand on a list or mapping. Remove it.")
         if isinstance(node, yaml.SequenceNode):
             return [self._build(item, loader, name, files, (*keys, n)) for n, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
@@ -153,12 +152,12 @@ class Document:
         if "\0" in target:
             raise UserError(f"{place}: that is no file name. Name the file to include.")
         path = (folder / target).resolve()
-        self._includes += 1
+        self.included.append(path)
         if not path.is_relative_to(folder):
             raise UserError(f"{place}: '{target}' is outside {folder}. Move it into that folder.")
         if path in files:
             raise UserError(f"{place}: '{target}' includes itself. Remove the cycle.")
-        if self._includes > MAX_INCLUDES:
+        if len(self.included) > MAX_INCLUDES:
             raise UserError(f"{place}: over the limit of {MAX_INCLUDES} includes. Use fewer.")
         if not path.is_file():
             raise UserError(f"{place}: there is no file '{target}' in {folder} to include.")

@@ -21,7 +21,7 @@ roles:
     goal: Decide the question on the strength of the evidence, not of the rhetoric.
     procedure: |
       1. Check the claims on which the matter turns against the repository.
-      2. If an argument that could decide it is unanswered, reply `again`, with the points that stand so far
+      2. If an argument that could decide it is unanswered, reply `unsettled`, with the points that stand so far
          and your questions for each side. There are three rounds at most, so decide on your third visit.
       3. Otherwise reply `done`.
     output: Your recommendation, the reasons that decide it, the best argument against it, and what would change your mind.
@@ -37,4 +37,4 @@ graph:
     done: { role: judge, prompt: Weigh the two cases. }
   judge:
     done: { role: $END }
-    again: { role: [proponent, opponent], join: judge, prompt: Answer the other side and the judge. }
+    unsettled: { role: [proponent, opponent], join: judge, prompt: Answer the other side and the judge. }

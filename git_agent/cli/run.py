@@ -1,6 +1,3 @@
-import subprocess
-import sys
-import time
 from typing import get_args
 
 import click
@@ -9,7 +6,7 @@ from git_agent.cli import acting, output, summary, why
 from git_agent.cli.progress import Terminal
 from git_agent.config import Budget, user_settings
 from git_agent.engine import folders, start, steer
-from git_agent.engine.run import Run
+from git_agent.engine.background import detach
 from git_agent.evidence.events import GateKind
 
 
@@ -70,27 +67,6 @@ def command(
             return 0
         run = steer.begin(repo, plan, settings, progress, 0 if background else steps)
     if background:
-        summary.show(_detach(run, steps), as_json)
+        summary.show(detach(run, steps), as_json)
         return 0
     return acting.conclude(run, as_json)
-
-
-def _detach(run: Run, steps: int | None) -> Run:
-    """Hand the run to a process of its own, and return once that has taken it."""
-    # -P keeps the user's folder off the import path.
-    argv = [
-        sys.executable,
-        "-P",
-        "-m",
-        "git_agent",
-        "continue",
-        run.id,
-        *([] if steps is None else [f"--steps={steps}"]),
-    ]
-    with (run.folder / "background.log").open("w") as log:
-        child = subprocess.Popen(
-            argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
-        )
-    while child.poll() is None and not run.is_running:
-        time.sleep(0.02)
-    return Run(run.repo, run.id)

@@ -5,7 +5,7 @@ from git_agent.engine import home, runs
 from git_agent.evidence.events import Started
 from git_agent.state.position import Position
 from git_agent.text import some
-from git_agent.workflow.model import Role
+from git_agent.workflow.model import START, Role
 
 
 @click.command("why")
@@ -19,7 +19,8 @@ def command(name: str | None, as_json: bool) -> None:
 
 def explain(start: Started, position: Position | None, as_json: bool) -> None:
     """Without a position, the run is only planned."""
-    now, roles = position or Position(start), start.workflow.roles
+    now, workflow = position or Position(start), start.workflow
+    roles = {name: workflow.roles[name] for name in workflow.reached(START) if name in workflow.roles}
     touched = list(dict.fromkeys(path for step in now.steps for path in step.sensitive))
     reasons = start.selection.splitlines()
     reasons += [f"It has touched a sensitive path: {some(touched)}."] if touched else []

@@ -138,7 +138,7 @@ def new(name: str, model: str | None, as_json: bool) -> None:
 def add(file: str, force: bool, as_json: bool) -> None:
     """Copy a workflow to your own folder, for all of your repositories."""
     path, workflow = _read(file)
-    stands_alone = not Document.read(path).has_includes
+    stands_alone = not Document.read(path).included
     content = read_bounded(path) if stands_alone else export.as_yaml(workflow).encode()
     _write(config_home() / "workflows", workflow.name, content, as_json, force=force)
 

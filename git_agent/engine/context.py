@@ -150,10 +150,11 @@ def _handoff(run: Run, visit: Visit, role: Role, step: Step) -> str:
         return ""
     theirs, is_latest = run.start.workflow.roles[step.role], run.state.now.latest[step.role] is step
     order = next((cause.edge.prompt for cause in visit.causes if cause.step is step), None)
+    quoted = template.uses(order or "")[0]
     if theirs.check:
         wanted = order is not None if role.reads is None else is_latest and step.role in role.reads
         is_shown = role.is_reviewer and theirs.check == tests.TEST
-        return _fields(step) if wanted and not is_shown and "report" not in (order or "") else ""
+        return _fields(step) if wanted and not is_shown and "report" not in quoted else ""
     if role.reads is not None:
         is_whole = has_fields = is_latest and step.role in role.reads
     elif role.is_reviewer:
@@ -161,7 +162,7 @@ def _handoff(run: Run, visit: Visit, role: Role, step: Step) -> str:
         is_whole = has_fields = is_latest and (step.role == visit.role or not theirs.is_reviewer)
     else:
         is_whole, has_fields = order is not None or (is_latest and _plans(run, step.role)), True
-    said = body(run, step) if is_whole and "_body" not in (order or "") else ""
+    said = body(run, step) if is_whole and "_body" not in quoted else ""
     return f"{_fields(step) if has_fields else ''}\n\n{said}"
 
 

@@ -47,7 +47,10 @@ def locate(name: str, top: Path | None) -> Path:
 
 
 def load(path: Path) -> Loaded:
-    document = Document.read(path)
+    return checked(Document.read(path))
+
+
+def checked(document: Document) -> Loaded:
     draft = Draft(document)
     found = [*draft.mistakes, *(mistakes(draft.workflow, draft.doubtful) if draft.workflow else ())]
     placed = [(*document.place(keys).rsplit(":", 1), text) for keys, text, _ in found]

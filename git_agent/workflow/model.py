@@ -79,6 +79,14 @@ class Workflow(Settings, frozen=True):
         edges = self.graph.get(node, {})
         return edges.get(status) or edges.get(ANY_STATUS)
 
+    def reached(self, node: str) -> list[str]:
+        """The node and all that it leads to, the nearest first."""
+        found = [node]
+        for name in found:
+            targets = (target for edge in self.graph.get(name, {}).values() for target in edge.targets)
+            found += [target for target in dict.fromkeys(targets) if target not in found]
+        return found
+
     def statuses(self, role: str) -> list[str]:
         """What the role may reply. Only the engine reports a conflict, and only after a fan-out."""
         edges = (edge for edges in self.graph.values() for edge in edges.values())

@@ -208,27 +208,19 @@ def _template(at: Keys, source: str, fields: set[str] | None) -> Iterator[Mistak
         yield Mistake(at, message, fatal=at[-1] == "prompt" and at[1] != START)
 
 
-def _reached(workflow: Workflow, node: str) -> list[str]:
-    reached = [node]
-    for name in reached:
-        targets = {target for edge in workflow.graph.get(name, {}).values() for target in edge.targets}
-        reached += targets.difference(reached)
-    return reached
-
-
 def _reach(workflow: Workflow) -> Iterator[Mistake]:
-    reached = _reached(workflow, START)
+    reached = workflow.reached(START)
     lost = [name for name in workflow.roles if name not in reached]
     # Of a chain that hangs loose, only its head lacks an edge.
     while lost:
-        head = max(lost, key=lambda name: len(_reached(workflow, name)))
+        head = max(lost, key=lambda name: len(workflow.reached(name)))
         yield Mistake(("roles", head), f"no edge leads to '{head}'. Add one, or remove the role.")
-        lost = [name for name in lost if name not in _reached(workflow, head)]
+        lost = [name for name in lost if name not in workflow.reached(head)]
     if any(name in workflow.roles and not workflow.graph.get(name) for name in reached):
         return
     if not any(END in edge.targets for edges in workflow.graph.values() for edge in edges.values()):
         yield Mistake(("graph",), f"no edge leads to `{END}`, so a run cannot finish. Add one.", fatal=False)
     elif set(workflow.roles) <= set(reached):
-        for name in [name for name in workflow.roles if END not in _reached(workflow, name)][:1]:
+        for name in [name for name in workflow.roles if END not in workflow.reached(name)][:1]:
             message = f"no way leads from '{name}' to `{END}`, so a run cannot finish. Add an edge."
             yield Mistake(("graph", name), message, fatal=False)
