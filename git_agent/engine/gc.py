@@ -102,7 +102,7 @@ class Collector:
     def _branch(self, run: Run, *, has_ended: bool) -> None:
         repo, tip, name = run.repo, run.branch_tip, run.branch.removeprefix("refs/heads/")
         in_target = repo.is_ancestor(tip, run.start.target or "HEAD")
-        if not (has_ended or in_target):
+        if not (has_ended or in_target or _is_squashed(run)):
             return  # It waits to be merged.
         if not (in_target or repo.is_ancestor(tip, run.journal.tip)):
             self.kept.append(Item("branch", name, "It has commits that the run does not."))
@@ -140,6 +140,14 @@ class Collector:
             if old := list(_unused(folder)):
                 reason = f"{len(old)} of its entries are over {_CACHE_DAYS} days old."
                 self._drop(Item("cache", str(folder), reason), partial(_clear_all, old))
+
+
+def _is_squashed(run: Run) -> bool:
+    """Whether the target has the run's change by other commits, as after a forge's squash or rebase."""
+    if not (target := run.repo.resolve(run.start.target or "HEAD")):
+        return False
+    theirs = run.repo.tree_of(target)
+    return run.repo.merge_trees(run.start.base_tree, theirs, run.state.now.tree) == (theirs, [])
 
 
 def _clear(folder: Path) -> None:

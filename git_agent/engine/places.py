@@ -14,6 +14,7 @@ from git_agent.engine import home
 from git_agent.engine.run import Run, lock_file
 from git_agent.errors import RefusedError
 from git_agent.store.objects import Entry
+from git_agent.store.repo import Move
 from git_agent.text import some
 from git_agent.workspace import ignore, lock
 from git_agent.workspace.checkout import Checkout
@@ -118,6 +119,9 @@ class Places:
         run = self._run
         worktree = self.worktree
         self.claim()
+        if not run.branch_tip:  # `gc` or the person has deleted it.
+            run.branch_tip = run.state.now.accepted_code()[0]
+            run.repo.move([Move(run.branch, run.branch_tip, "")])
         admin = self._registered() or self._register()
         worktree.hold(run.state.now.tree)
         worktree.checkout.fill_submodules()
@@ -192,7 +196,8 @@ class Places:
         if held_out:
             others = [copy.checkout.path for copy in self._copies.values() if copy is not place]
             hidden += [run.folder / "checks", cache_home() / "results", *others]
-        return Access((checkout.path, checkout.git_dir), (*run.repo.stores(), run.repo.top), tuple(hidden))
+        read = (*run.repo.stores(), run.repo.top, *checkout.state.glob("modules"))
+        return Access((checkout.path, checkout.git_dir), read, tuple(hidden))
 
     @contextmanager
     def stage(self, number: int | None) -> Iterator[Place]:

@@ -6,11 +6,10 @@ Its argument is the scope's file. On stdin is git's raw diff of the index agains
 import json
 import os
 import sys
-from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from git_agent.change import Change, Read
+    from git_agent.change import Change
 
 _MOST_SHOWN = 50
 
@@ -18,7 +17,8 @@ _MOST_SHOWN = 50
 def _changes(diffs: str) -> "list[Change]":
     from git_agent.change import Change
 
-    parents, changes = [], []
+    parents: list[dict[str, Change]] = []
+    changes: list[Change] = []
     fields = diffs.split("\0")[:-1]
     for meta, path in zip(fields[::2], fields[1::2], strict=True):
         if meta == "end":
@@ -32,14 +32,11 @@ def _changes(diffs: str) -> "list[Change]":
     return [change for path, change in parents[0].items() if all(path in other for other in parents)]
 
 
-@cache
-def _reader() -> "Read":
+def _read(id: str) -> bytes:
     """Only mixed files and additions to tests need their content read."""
-    from pathlib import Path
+    from git_agent.store.staged import read
 
-    from git_agent.store.repo import Repo
-
-    return Repo.discover(Path.cwd()).objects.read
+    return read(id)
 
 
 def main() -> None:
@@ -51,7 +48,7 @@ def main() -> None:
 
     writes, allow = limit["writes"], limit["allow"]
     changes = _changes(os.fsdecode(sys.stdin.buffer.read()))
-    found = scope.violations(changes, writes, scope.Paths(limit["paths"]), lambda id: _reader()(id), allow)
+    found = scope.violations(changes, writes, scope.Paths(limit["paths"]), _read, allow)
     if not found and (writes != [] or allow):
         return
     from git_agent.text import one_line

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from git_agent.store.git import Git
 from git_agent.store.repo import Repo
 from git_agent.workspace import ignore, private_git
 from git_agent.workspace.files import allow, remove, tame
+from git_agent.workspace.submodules import Submodule
 
 # Any other filter may be a script in the tree, which an agent can rewrite.
 _TRUSTED_FILTERS = ("lfs", "git-crypt")
@@ -129,7 +130,7 @@ class Checkout:
             self.path.mkdir(parents=True)
         self.git("read-tree", "--reset", "-u", tree)
         self._tree = tree
-        if (self.state / "modules").exists():
+        if (self.state / "modules").exists() or (self.state / "cloned").exists():
             self._clean(excludes)  # Git leaves the folder of a submodule that the tree no longer has.
         self.fill_submodules(scrub=only is not None)
 
@@ -206,6 +207,8 @@ class Checkout:
 
     def lend(self, head: str, config: Mapping[str, str] | None = None) -> None:
         """Point the folder's `.git` at a fresh private git directory whose HEAD is this commit."""
+        for submodule in self._submodules():
+            submodule.disown()
         private_git.create(self.git_dir, self.repo, head, self.index, config or {})
         (self.git_dir / "info/exclude").write_bytes(os.fsencode("\n".join(self._ignored) + "\n"))
         self.point_at(self.git_dir)
@@ -215,45 +218,16 @@ class Checkout:
         remove(self.path / ".git")
         (self.path / ".git").write_bytes(b"gitdir: %s\n" % os.fsencode(git_dir))
 
-    def _submodules(self) -> dict[str, str]:
+    def _submodules(self) -> list[Submodule]:
         if not (self._tree and (self.path / ".gitmodules").exists()):
-            return {}
-        return {path: e.id for path, e in self.repo.files(self._tree).items() if e.mode == SUBMODULE}
-
-    def _submodule(self, path: str, commit: str) -> "Checkout | None":
-        """A submodule's folder, if the user's checkout has that commit to fill it from."""
-        if not (self.repo.top / path / ".git").exists():
-            return None
-        source = Repo.discover(self.repo.top / path, env={})
-        if not source.resolve(commit):
-            return None
-        state = self.state / "modules" / path
-        ignored = [*scope.CACHES, *ignore.rules(source.files(commit), source.objects.read)]
-        source.objects.close()
-        return Checkout(source.writing_to(state / "objects"), self.path / path, state, ignored)
+            return []
+        entries = self.repo.files(self._tree).items()
+        return [Submodule(self, path, entry.id) for path, entry in entries if entry.mode == SUBMODULE]
 
     def fill_submodules(self, *, scrub: bool = False) -> None:
-        """Give each its files, and a new git directory in place of one that an agent could write."""
-        for path, commit in self._submodules().items():
-            if module := self._submodule(path, commit):
-                (module.scrub if scrub else module.reset)(commit)
-                private_git.create(module.path / ".git", module.repo, commit, module.index, {})
-                module.repo.objects.close()
-            elif (self.state / "modules" / path).exists() or not (self.path / path / ".git").exists():
-                remove(self.path / path)
-                (self.path / path).mkdir(parents=True)
+        for submodule in self._submodules():
+            submodule.fill(scrub=scrub)
 
     def unsaved(self) -> list[str]:
         """Changes inside submodules, which no snapshot of this repository can hold."""
-        return [name for path, commit in self._submodules().items() for name in self._unsaved(path, commit)]
-
-    def _unsaved(self, path: str, commit: str) -> Iterator[str]:
-        module = self._submodule(path, commit)
-        if module and module.exists():
-            changes = module.repo.changes(commit, module.snapshot())
-            yield from (f"{path}/{name}" for name in (*(c.path for c in changes), *module.unsaved()))
-            module.repo.objects.close()
-        elif not module and (self.state / "modules" / path).exists():
-            yield path  # It is at a commit that exists only here.
-        elif not (self.path / path / ".git").exists():
-            yield from (f"{path}/{file.name}" for file in (self.path / path).glob("*"))
+        return [path for submodule in self._submodules() for path in submodule.unsaved()]

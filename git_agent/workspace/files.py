@@ -3,7 +3,8 @@
 import os
 import shutil
 import stat
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -30,17 +31,22 @@ def tame(top: Path, skip: Container[str] = ()) -> list[str]:
     """
     folders = [str(top)]
     for folder in folders:
-        if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
-            allow(Path(folder), stat.S_IRWXU)
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                if entry.is_file(follow_symlinks=False) or entry.is_symlink() or entry.path in skip:
-                    continue
-                if entry.is_dir():
-                    folders.append(entry.path)
-                elif stat.S_ISFIFO(entry.stat().st_mode):
-                    Path(entry).unlink()
+        with suppress(OSError):  # It is another user's, or has just gone.
+            folders += _tame_one(folder, skip)
     return folders[1:]
+
+
+def _tame_one(folder: str, skip: Container[str]) -> Iterator[str]:
+    if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+        allow(Path(folder), stat.S_IRWXU)
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_file(follow_symlinks=False) or entry.is_symlink() or entry.path in skip:
+                continue
+            if entry.is_dir():
+                yield entry.path
+            elif stat.S_ISFIFO(entry.stat().st_mode):
+                Path(entry).unlink()
 
 
 def allow(path: Path, rights: int) -> None:

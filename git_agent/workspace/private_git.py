@@ -61,7 +61,7 @@ def _config(repo: Repo) -> dict[str, str]:
 
 def _promisors(repo: Repo) -> dict[str, str]:
     """In a partial clone, `git log -p` has to fetch old blobs."""
-    settings = {}
+    settings: dict[str, str] = {}
     for remote in (key.removesuffix(".promisor") for key in repo.config if key.endswith(".promisor")):
         if repo.flag(f"{remote}.promisor") and (url := repo.config.get(f"{remote}.url")):
             settings |= {f"{remote}.url": url, f"{remote}.pushUrl": os.devnull, f"{remote}.promisor": "true"}

@@ -63,3 +63,12 @@ def test_leftovers_and_old_results(user):
         assert all(path.exists() for path in gone)
         user.agent("gc")
     assert [path for path in gone + kept if path.exists()] == kept
+
+
+@pytest.mark.slow
+def test_a_branch_that_was_squashed_elsewhere_is_stale_and_comes_back_when_needed(user):
+    run = user.create().run(writer=EDIT)
+    user.sh(f"git merge -q --squash {run['branch']}; git commit -qm squashed")
+    assert names(user.agent("gc")) == {("worktree", run["id"]), ("branch", run["id"])}
+    assert user.agent("continue")["verdict"] == run["verdict"]
+    assert user.sh("git rev-parse HEAD; git status -s", run["worktree"]) == run["head"]

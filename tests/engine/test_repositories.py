@@ -222,6 +222,19 @@ def test_a_change_inside_a_submodule_is_never_dropped_in_silence(with_submodules
 
 
 @slow
+def test_setup_may_clone_a_submodule_that_the_user_lacks(user):
+    policy = "setup: git submodule update -q --init\nchecks: {test: test -e lib/file}"
+    user.create({**FILES, ".git-agent/config.yaml": policy})
+    user.sh("""git config --global protocol.file.allow always; git init -q ../lib; cd ../lib; touch file
+        git add file; git commit -qm first; cd ../shop; git submodule add -q ~/lib; git commit -qm lib
+        git submodule deinit -q lib""")
+    run = user.run(writer=USES_GIT.format(f"test -e lib/file && {EDIT}"))
+    assert (run["verdict"], run["steps"][0]["changed"]) == ("reviewable", CHANGED)
+    assert not any("fail" in rule for rule in rules(run))
+    assert user.agent("approve")["state"] == "merged"
+
+
+@slow
 def test_a_submodule_is_the_persons_again_after_a_stage(with_submodules):
     user = with_submodules
     run = user.run(writer=f"{EDIT}git -C lib config core.fsmonitor 'touch ~/ran'")

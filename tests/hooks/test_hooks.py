@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from git_agent.config import Policy
+from git_agent.hooks import limit
 from tests import tools
 from tests.kit import NOTES, ONE_WRITER, User, reply, scripted
 
@@ -241,3 +243,12 @@ def test_a_pushed_branch_verifies_in_a_clone(user):
         user.sh("git -C ../remote for-each-ref --format='%(refname:lstrip=3)' refs/agent/runs") == run["id"]
     )
     user.sh("git agent fetch; git agent verify", user.home / "clone")
+
+
+@pytest.mark.parametrize(("writes", "status"), [([], 1), (["source"], 0)])
+def test_a_stage_that_cannot_see_our_python(user, writes, status):
+    head = user.create().sh(f"{EDIT_SOURCE}; git add -A; git rev-parse HEAD")
+    limit.write(file := user.repo / ".git/stage-scope", limit.Limit("role", writes), Policy(), head)
+    file.write_text(f"/absent{file.read_text()}")
+    done = user.call([PROJECT / "hooks/check-scope", file.name])
+    assert (done.returncode, "notes.txt" in done.stderr) == (status, bool(status))
