@@ -1,0 +1,139 @@
+"""The half of the API that acts. Agents work in a process of their own, so no caller need stay."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+
+import msgspec
+
+from git_agent import config
+from git_agent.api import detail, model, workflows
+from git_agent.api.reader import Reader, find_step
+from git_agent.audit.report import markdown
+from git_agent.engine import background, decide, folders, home, start, steer
+from git_agent.engine.driver import Driver, opened
+from git_agent.engine.merge import merge
+from git_agent.engine.progress import Progress
+from git_agent.engine.rollback import rollback
+from git_agent.engine.run import Run, lock_file
+from git_agent.errors import RefusedError, UserError
+from git_agent.workspace import lock
+
+
+class _Notices(Progress):
+    def __init__(self) -> None:
+        self.said: list[str] = []
+
+    def notice(self, text: str) -> None:
+        self.said.append(text)
+
+    def on(self, run: Run) -> model.Run:
+        result = detail.run_of(run)
+        result.notices = self.said
+        return result
+
+
+class Client(Reader):
+    """The runs of the repository at `folder`. It holds no state, and any thread may use it."""
+
+    def submit(self, task: model.Submission | str) -> model.Run:
+        """Start a run, and return once its own process has taken it."""
+        given = model.Submission(task) if isinstance(task, str) else task
+        _check_text(given.task, given.base or "", *given.providers, *given.allow)
+        if given.workflow:
+            workflows.find(self.top, given.workflow)
+        options = start.Options(
+            given.workflow, given.providers, given.gates, given.allow, given.base, _budget(given.budget)
+        )
+        settings, notices = config.user_settings(), _Notices()
+        with self._repo() as repo:
+            if home.is_shadow(repo):
+                folders.catch_up(repo)
+            plan = start.plan(repo, given.task, options, settings)
+            run = steer.begin(repo, plan, settings, Progress(), 0)
+            notices.said += plan.notices
+            return notices.on(background.detach(run))
+
+    def resume(self, run: str, how: model.Resume | None = None) -> model.Run:
+        """`git agent continue`."""
+        given = how or model.Resume()
+        _check_text(given.hint, *given.providers, *given.allow)
+        budget = _budget(given.budget)
+        return self._act(run, lambda d: steer.resume(d, given.hint, given.allow, given.providers, budget))
+
+    def approve(self, run: str, hash: str) -> model.Run:
+        """Pass the gate whose content has this hash. At the end, that merges."""
+
+        def approve(driver: Driver) -> None:
+            pending = decide.open_gate(driver, hash)
+            if pending.kind == "merge":
+                merge(driver, pending, markdown)
+            else:
+                driver.run.record(decide.approval(driver, pending))
+
+        return self._act(run, approve)
+
+    def deny(self, run: str, hash: str, why: str = "") -> model.Run:
+        """With a reason, the work goes back. Without one, the run ends."""
+        _check_text(why)
+
+        def deny(driver: Driver) -> None:
+            decide.open_gate(driver, hash)
+            decide.deny(driver, why)
+
+        return self._act(run, deny)
+
+    def merge(self, run: str, hash: str, *, squash: bool = False, override: str = "") -> model.Run:
+        _check_text(override)
+        return self._act(
+            run, lambda d: merge(d, decide.open_gate(d, hash), markdown, squash=squash, override=override)
+        )
+
+    def rollback(self, run: str, to: str) -> model.Run:
+        """Go to just before a step, a role's latest step, or an earlier rollback. The run stays paused."""
+        return self._act(run, lambda driver: rollback(driver, to), go_on=False)
+
+    def fork(self, run: str, step: str, providers: Sequence[str] = ()) -> model.Run:
+        """A new run, paused just after this step."""
+        _check_text(*providers)
+        with self._run(run) as parent:
+            seq, _ = find_step(parent, step)
+            return detail.run_of(steer.fork(parent, seq, providers, config.user_settings(), Progress()))
+
+    def stop(self, run: str) -> model.Run:
+        """Pause the run. Its agents have ended when this returns."""
+        id = self._id(run)
+        with self._repo() as repo:
+            # Stopping signals the driver, which for the length of a decision is this very process.
+            if lock.holder(lock_file(repo, id)) == os.getpid():
+                raise RefusedError(f"A decision on run {id} is being carried out. Try again when it is done.")
+            steer.stop(repo, id)
+        return self.run(id)
+
+    def cancel(self, run: str) -> model.Run:
+        return self._act(self.stop(run).id, steer.cancel)
+
+    def save_workflow(self, name: str, text: str, version: str = "") -> model.WorkflowText:
+        return workflows.save(self.top, name, text, version)
+
+    def _act(self, name: str, action: Callable[[Driver], object], *, go_on: bool = True) -> model.Run:
+        id, notices = self._id(name), _Notices()
+        with self._repo() as repo:
+            with opened(repo, id, config.user_settings(), notices) as driver:
+                action(driver)
+            run = driver.run
+            return notices.on(background.detach(run) if go_on and run.state.name == "paused" else run)
+
+
+def _budget(budget: model.Budget) -> config.Budget:
+    try:
+        # By way of JSON, which has no infinity.
+        return msgspec.json.decode(msgspec.json.encode(asdict(budget)), type=config.Budget)
+    except msgspec.ValidationError as error:
+        raise UserError("A budget must be above 0. Raise it, or leave it out.") from error
+
+
+def _check_text(*texts: str) -> None:
+    """What no command line could hold must not come in by this way either."""
+    if any("\0" in text or text.encode(errors="replace").decode() != text for text in texts):
+        raise UserError("The text holds a NUL or half of a surrogate pair. Remove it.")
