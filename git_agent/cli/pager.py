@@ -21,7 +21,6 @@ def paged() -> Iterator[None]:
     if not command or command == "cat" or not _exists(command):
         yield
         return
-    terminal = os.dup(1)
     with subprocess.Popen(command, shell=True, stdin=subprocess.PIPE, env=_DEFAULTS | os.environ) as pager:
         assert pager.stdin
         os.environ[IN_USE] = "true"
@@ -30,7 +29,8 @@ def paged() -> Iterator[None]:
             with suppress(BrokenPipeError):
                 yield
         finally:
-            os.dup2(terminal, 1)
+            # The pager ends when the pipe closes, and what it did not take goes nowhere.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def _exists(command: str) -> bool:

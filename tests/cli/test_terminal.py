@@ -70,7 +70,8 @@ def test_gits_completion_offers_commands_options_and_runs(user):
 
     def offered(*words):
         script = f"""source {GIT_COMPLETION}; source {SHARE}/bash-completion/completions/git-agent
-            COMP_WORDS=(git agent "$@"); COMP_CWORD=$(($# + 1)); __git_wrap__git_main; echo ${{COMPREPLY[@]}}"""
+            COMP_WORDS=(git agent "$@"); COMP_CWORD=$(($# + 1))
+            __git_wrap__git_main; echo ${{COMPREPLY[@]}}"""
         return user.call(["bash", "-c", script, "bash", *words]).stdout.split()
 
     assert offered("appr") == ["approve"]
