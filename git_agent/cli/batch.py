@@ -1,7 +1,7 @@
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -41,12 +41,14 @@ def many_options(function: F) -> F:
     return function
 
 
-def limits_from(given: tuple[str, ...], budget: Budget, settings: UserSettings) -> Limits:
+def limits_from(
+    given: tuple[str, ...], budget: Budget, settings: UserSettings, more: Iterable[str] = ()
+) -> Limits:
     most = {}
     for name, _, number in (text.rpartition("=") for text in given):
         if not (name and number.isdecimal() and int(number)):
             raise UserError("--limit takes PROVIDER=N with N above 0, as in `--limit claude=2`.")
-        if name not in (known := registry.names(settings)):
+        if name not in (known := [*registry.names(settings), *more]):
             raise UserError(f"--limit names the unknown provider '{name}'. {suggestion(name, known)}")
         most[name] = int(number)
     return Limits(most, limits_of(budget))

@@ -1,0 +1,96 @@
+"""Tasks from history: commits whose tests fail on the source before them, and pass on their own."""
+
+import re
+import tempfile
+from collections import defaultdict
+from collections.abc import Generator
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+import yaml
+
+from git_agent.checks.bench import Bench
+from git_agent.checks.examine import Examiner
+from git_agent.checks.results import Case
+from git_agent.checks.trees import Difference, paths_of
+from git_agent.config import Policy, SandboxSettings, data_home
+from git_agent.evals.suite import File, Task
+from git_agent.judge.tests import TEST
+from git_agent.store.repo import Repo
+from git_agent.workspace.environment import SetupError
+from git_agent.workspace.files import remove
+
+_TRAILER = re.compile(r"^([\w-]+-by|Change-Id): .*$", re.IGNORECASE | re.MULTILINE)
+
+
+def mine(
+    repo: Repo, span: str, most: int, policy: Policy, settings: SandboxSettings
+) -> Generator[tuple[str, Task | str], None, None]:
+    """Each commit that changes code and tests, the latest first, with its task or the reason for none."""
+    listing = repo.git("rev-list", "--no-merges", "--parents", f"-{most}", "--end-of-options", span, "--")
+    (data_home() / "evals").mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix="mine-", dir=data_home().resolve() / "evals"))
+    try:
+        repo = repo.writing_to(folder / "objects")
+        for commit, parent in (pair for line in listing.splitlines() if len(pair := line.split()) == 2):
+            change = Difference(repo, paths_of(policy), repo.tree_of(parent), repo.tree_of(commit))
+            if change.changes_code and change.old_code_new_tests != change.base:
+                with closing(Examiner(Bench(repo, folder / "checks", parent, policy, settings))) as examiner:
+                    try:
+                        yield commit, _task(examiner, change, parent, commit)
+                    except SetupError:
+                        yield commit, "`setup` fails"
+    finally:
+        remove(folder)
+
+
+def _task(examiner: Examiner, change: Difference, parent: str, commit: str) -> Task | str:
+    def run(tree: str) -> list[Case]:
+        reports = [examiner.bench.run(tree, command) for command in examiner.commands(TEST, change.head)]
+        return [c for report in reports for c in report.cases if report.complete or c.outcome != "passed"]
+
+    def passed(cases: list[Case]) -> set[str]:
+        return {case.id for case in cases if case.outcome == "passed"}
+
+    if not passed(after := run(change.head)):
+        return "no test passes with it"
+    if not (before := run(change.old_code_new_tests)):
+        return "the tests do not run without it"
+    if not passed(after) - passed(before):
+        return "its tests pass without it"
+    # A second run of each sorts out tests that pass by chance, and ids that vary.
+    steady, again = passed(after) & passed(run(change.head)), passed(run(change.old_code_new_tests))
+    if not (must_fix := steady - passed(before) - again):
+        return "its tests are flaky"
+    message = _TRAILER.sub("", examiner.repo.objects.commit(commit).message).strip()
+    if not message:
+        return "it has no message to serve as the prompt"
+    must_keep = _shortened(steady & passed(before) & again, [*before, *after])
+    return Task(commit[:12], message, sorted(must_fix), must_keep, base=parent, tests_from=commit)
+
+
+def _shortened(ids: set[str], cases: list[Case]) -> list[str]:
+    """A file's or a function's name stands for its tests, where all of them are meant."""
+    groups = defaultdict(set)
+    for case in cases:
+        for name in filter(None, (case.file, case.function)):
+            groups[name].add(case.id)
+    whole = {name for name, members in groups.items() if members <= ids}
+    return sorted({next((n for n in (c.file, c.function) if n in whole), c.id) for c in cases if c.id in ids})
+
+
+def as_yaml(name: str, tasks: list[Task], policy: Policy) -> str:
+    """Old commits may lack today's policy, so the suite carries what ran their tests."""
+    file = msgspec.to_builtins(File(tasks, name, "", policy.checks.get(TEST), policy.setup))
+    return yaml.dump(dict(sorted(file.items())), Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        # This writer does not know that YAML 1.2 reads an id such as 12e345678901 as a number.
+        style = "|" if "\n" in data else None if re.fullmatch(r"[a-z_]+", data) else '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
