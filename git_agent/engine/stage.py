@@ -12,6 +12,7 @@ from git_agent.checks.trees import paths_of
 from git_agent.engine import context
 from git_agent.engine.attempt import Attempt
 from git_agent.engine.checking import Checker
+from git_agent.engine.ownership import accountable
 from git_agent.engine.risk import sensitive
 from git_agent.engine.run import Run
 from git_agent.evidence.chain import canonical, new_id
@@ -32,9 +33,9 @@ def settle(run: Run, checker: Checker, made: Attempt) -> Step | Waiting:
     changes = run.repo.changes(made.before, made.after)
     step = _step(run, made, changes)
     role = run.start.workflow.roles[step.role]
-    found = limits.scope_findings(
-        changes, role, run.state.now.allow, paths_of(run.start.policy), run.repo.objects.read
-    )
+    now, paths = run.state.now, paths_of(run.start.policy)
+    judged = accountable(run.repo, now, step.role, changes, made.after)
+    found = limits.scope_findings(judged, role, now.allow, paths, run.repo.objects.read)
     found += [*made.findings, *_false_claims(run, made, step), *_rewritten_tests(run, step, changes)]
     offences = [finding for finding in found if finding.severity == "blocked"]
     step = replace(step, findings=[finding for finding in found if finding.severity != "blocked"])

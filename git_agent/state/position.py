@@ -257,26 +257,36 @@ class Position:
         return self.gates.pop(0)
 
     def _deny(self, event: Denied) -> None:
+        waiting, self.waiting, self.halted = self.waiting, None, []
+        self._rounds.clear()
         note = f"A person turned this work down: {event.why}"
         writers = [step.role for step in self.steps if step.changed and step.role != PERSON]
-        if not event.why or (event.kind in ("merge", "shell") and not writers):
+        asking = [v for v in self.todo if waiting and v.role == waiting.role and not self._role(v.role).check]
+        if not event.why:
             self.cancelled = True
-            return
-        self.waiting, self.halted = None, []
-        self._rounds.clear()
-        if event.kind in ("merge", "shell"):
+        elif event.kind in ("plan", "write"):
+            self._redo(event.kind, note)
+        elif waiting and asking:
+            asking[0].notes.append(
+                f"A person refused to let `{'`, `'.join(waiting.commands)}` run: {event.why}"
+            )
+        elif writers:
             self.gates = []
             self._follow([Cause(Edge(writers[-1]), None)], note)
-            return
+        else:
+            self.cancelled = True
+
+    def _redo(self, kind: str, note: str) -> None:
+        """Send the work at a gate back to its role. A patch that was never accepted is dropped."""
         accepted, code = self.accepted(), self.accepted_code()
-        gate = self._open_gate(event.kind)
-        if gate.kind == "write":
+        gate = self._open_gate(kind)
+        if kind == "write":
             self.steps, (self.head, self.tree) = accepted, code
             self.latest = {step.role: step for step in accepted}
         self.gates = [other for other in self.gates if other.step is not gate.step]
+        # Unless others of its fan-out are still to run, the graph had already moved on.
         if not any(visit.causes is gate.visit.causes for visit in self.todo):
-            for visit in self.todo:
-                self._visits[visit.role] -= 1
+            self._visits.subtract(visit.role for visit in self.todo)
             self.todo, self._fan_out, self._arrived = [], None, {}
         self.todo = [visit for visit in self.todo if visit.role != gate.visit.role]
         self._again(gate.visit, note)

@@ -128,6 +128,16 @@ def test_an_offence_is_told_once_and_the_second_blocks(user):
     assert user.agent("verify")["ok"]
 
 
+def test_a_role_without_a_scope_may_revise_its_own_additions_and_no_others(user):
+    workflow = ONE_WRITER.replace("{writes: [source]}", "{}")
+    user.create({**NOTES, "specs/old.md": "Old.\n"}).run(
+        workflow=workflow, writer="echo $GIT_AGENT_VISIT > specs/new.md"
+    )
+    assert user.agent("continue", "-m", "Revise it")["steps"][1]["changed"] == ["specs/new.md"]
+    assert user.agent("verify")["ok"]
+    assert user.run(workflow=workflow, writer="echo New. > specs/old.md")["verdict"] == "blocked"
+
+
 def test_max_visits_blocks_until_a_person_speaks(user):
     picky = talker(
         f"case $GIT_AGENT_VISIT in 3) {says(reply('approved'))} ;; *) {says(reply('rejected'))} ;; esac"
