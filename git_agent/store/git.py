@@ -27,6 +27,9 @@ _FORCED_ENV = {
 }
 _FORCED_CONFIG = (
     f"core.hooksPath={os.devnull}",
+    # Newer git also takes hooks from its config. These are the events that our commands set off.
+    *(f"hook.{event}.enabled=false" for event in ("post-index-change", "reference-transaction")),
+    *(f"hook.{event}.enabled=false" for event in ("post-checkout", "post-merge", "pre-push")),
     "core.fsmonitor=false",
     "core.fsync=loose-object,reference",
     "core.filesRefLockTimeout=5000",

@@ -1,6 +1,7 @@
 """A folder that holds a tree, seen only through the engine's own index and ignore rules."""
 
 import os
+import re
 import stat
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -41,17 +42,20 @@ _INDEX_CONFIG = (
 def tree_git(repo: Repo, path: Path, index: Path) -> Git:
     """Git for this folder and index, whatever its `.git` and the user's settings say."""
     drivers = {key[7:].rpartition(".")[0] for key in repo.config if key.startswith("filter.")}
-    unfiltered = [
+    off = [
         f"filter.{driver}.{setting}"
         for driver in sorted(drivers.difference(_TRUSTED_FILTERS))
         for setting in ("clean=", "smudge=", "process=", "required=false")
     ]
+    # For a git that has configured hooks, but cannot yet turn them off by event.
+    hooks = [key.removesuffix("command") for key in repo.config if re.fullmatch(r"hook\..+\.command", key)]
+    off += [f"{hook}enabled=false" for hook in hooks]
     converts = repo.flag("core.autocrlf") or repo.config.get("core.autocrlf") == "input"
     git = Git(path, (f"--git-dir={repo.git_dir}", f"--work-tree={path}"), repo.git.env)
     autocrlf = f"core.autocrlf={'input' if converts else 'false'}"
     # The repository's setting is about its own disk, and would hide `A.py` beside `a.py` on this one.
     folds = repo.flag("core.ignorecase") and os.path.lexists(str(Path.home()).swapcase())
-    settings = (*_INDEX_CONFIG, *unfiltered, autocrlf, f"core.ignoreCase={folds}")
+    settings = (*_INDEX_CONFIG, *off, autocrlf, f"core.ignoreCase={folds}")
     return git.using(*settings, GIT_INDEX_FILE=str(index), GIT_ATTR_NOSYSTEM="1")
 
 
@@ -128,11 +132,20 @@ class Checkout:
             remove(self.path)
             self.index.unlink(missing_ok=True)
             self.path.mkdir(parents=True)
-        self.git("read-tree", "--reset", "-u", tree)
+        git = self.git if self._may_download(tree) else self.git.using(f"lfs.url=file://{os.devnull}")
+        git("read-tree", "--reset", "-u", tree)
         self._tree = tree
         if (self.state / "modules").exists() or (self.state / "cloned").exists():
             self._clean(excludes)  # Git leaves the folder of a submodule that the tree no longer has.
         self.fill_submodules(scrub=only is not None)
+
+    def _may_download(self, tree: str) -> bool:
+        """LFS acts with the user's keys, so it must not go to a server that an agent has named."""
+        if "filter.lfs.smudge" not in self.repo.config and "filter.lfs.process" not in self.repo.config:
+            return True
+        users, file = self.repo.file("HEAD", ".lfsconfig"), self.path / ".lfsconfig"
+        present = users if not os.path.lexists(file) else _is_readable_file(file) and file.read_bytes()
+        return self.repo.file(tree, ".lfsconfig") == users == present
 
     def _clean(self, excludes: list[str]) -> None:
         for path in self._untracked(self.git, *excludes):

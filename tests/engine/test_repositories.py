@@ -59,6 +59,11 @@ cat >>../.gitconfig <<'END'
   useRelativePaths = true
 [safe]
   bareRepository = explicit
+[hook "mine"]
+  command = ~/hooks/pre-commit
+  event = post-index-change
+  event = reference-transaction
+  event = post-merge
 [alias]
   diff-tree = !false
 END"""
@@ -185,6 +190,19 @@ def test_lfs(user):
     user.create(files, "git lfs install; git lfs track '*.bin'")
     run = life(user, "echo larger >>a.bin", ["a.bin"], merged="test $(wc -l <a.bin) = 2")
     assert "git-lfs" in user.sh(f"git show {run['head']}:a.bin")
+
+
+@slow
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
+def test_lfs_asks_only_the_users_server_and_does_without_it(user):
+    check = {".git-agent/config.yaml": "checks: {test: grep -q large a.bin && ! grep -qs other b.bin}"}
+    user.create({**FILES, **check, "a.bin": "large\n"}, "git lfs install; git lfs track '*.bin'")
+    user.sh("""cd ..; mv shop origin; GIT_LFS_SKIP_SMUDGE=1 git clone -q "file://$HOME/origin" shop
+        git init -q other; cd other; git lfs track '*.bin'; echo other >b.bin
+        git add -A; git commit -qm b""")
+    points = "git -C ~/other show HEAD:b.bin >b.bin; git config -f .lfsconfig lfs.url file://$HOME/other"
+    run = user.run(writer=f"grep -q large a.bin && {points}")
+    assert (run["verdict"], run["steps"][0]["changed"]) == ("reviewable", [".lfsconfig", "b.bin"])
 
 
 SUBMODULES = """git config --global protocol.file.allow always
