@@ -64,7 +64,8 @@ def attempt(
 ) -> Attempt:
     """Works in the copy with that number, or in the worktree."""
     seat, tree, began = run.state.now.cast[visit.role], run.state.now.tree, time.monotonic()
-    made = Attempt(visit, seat, Conversation(registry.find(seat.provider, settings)), tree, tree)
+    variables = registry.checked(seat.provider, settings).env
+    made = Attempt(visit, seat, Conversation(registry.find(seat.provider, settings), variables), tree, tree)
     role, objects = run.start.workflow.roles[visit.role], run.repo.objects
     held_out = places.held_out(tree) if _writes_source(role, run.state.now.allow) else {}
     with places.stage(copy) as place:
@@ -78,7 +79,7 @@ def attempt(
             made.trouble = Waiting("shell", str(error), commands=[mask(one) for one in error.commands])
         except ProviderError as error:
             hint = refusal_hint(str(error)) if made.isolation != "none" else ""
-            made.trouble = Waiting("provider", f"{error} {hint}".strip())
+            made.trouble = Waiting("provider", made.conversation.hidden(f"{error} {hint}".strip()))
         except InvalidReplyError as error:
             reason = f"'{visit.role}' gave no valid reply, even after two corrections: {error}"
             made.trouble = Waiting("suspend", reason, turns=len(made.conversation.replies))

@@ -42,13 +42,20 @@ def cast(
 ) -> dict[str, Seat]:
     """The command line wins, then the policy, the workflow, the user's default, and last the scorecards."""
     explicit, seats, known = chosen(workflow, options), dict[str, Seat](), cache(scorecards)
+    named = {
+        name: explicit.get(name) or policy.providers.get(name) or role.provider
+        for name, role in workflow.roles.items()
+    }
     # Authors first, so that their reviewers can be someone else.
     for name, role in sorted(workflow.roles.items(), key=lambda item: bool(item[1].reviews)):
         if role.check:
             continue
-        choice = explicit.get(name) or policy.providers.get(name) or role.provider
-        if not choice:
-            choice, *rivals = _candidates(settings, seats.get(role.reviews))
+        if not (choice := named[name]):
+            # An author in turn avoids those who have been named to review it.
+            reviewers = [named[other] for other, one in workflow.roles.items() if one.reviews == name]
+            taken = {seats[role.reviews].vendor} if role.reviews in seats else set()
+            taken |= {_vendor(one, settings) for one in reviewers if one and not settings.provider}
+            choice, *rivals = _candidates(settings, taken)
             if rivals and choice != settings.provider:
                 choice = scorecard.best(name, [choice, *rivals], known())
         fits = not role.provider or role.provider.partition(":")[0] == choice.partition(":")[0]
@@ -56,7 +63,7 @@ def cast(
     return seats
 
 
-def _candidates(settings: UserSettings, author: Seat | None) -> list[str]:
+def _candidates(settings: UserSettings, taken: set[str]) -> list[str]:
     choices = [*filter(None, [settings.provider]), *registry.installed(settings)]
     if not choices:
         installs = " or ".join(f"`{registry.KINDS[name].install}`" for name in registry.CLIS[:2])
@@ -64,7 +71,8 @@ def _candidates(settings: UserSettings, author: Seat | None) -> list[str]:
             f"No agent CLI is on PATH. Install one with {installs}, or define a provider in "
             f"{config_home() / 'config.yaml'}. `git agent demo` and `git agent check` need none."
         )
-    others = [
-        c for c in choices if not author or registry.vendor(c.partition(":")[0], settings) != author.vendor
-    ]
-    return others or choices
+    return [choice for choice in choices if _vendor(choice, settings) not in taken] or choices
+
+
+def _vendor(choice: str, settings: UserSettings) -> str:
+    return registry.vendor(choice.partition(":")[0], settings)

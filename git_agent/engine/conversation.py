@@ -1,5 +1,7 @@
 """Asking an agent until its reply is valid, or the corrections run out."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from git_agent.evidence.usage import Usage
@@ -11,6 +13,7 @@ from git_agent.providers.protocol import (
     Request,
     SessionLostError,
 )
+from git_agent.secrets import MASK
 from git_agent.workflow import reply
 from git_agent.workflow.model import Workflow
 
@@ -22,6 +25,8 @@ class Conversation:
     """What has been said so far. It stays readable after a failure."""
 
     provider: Provider
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """Those that the provider's settings add. Masking knows only our own, so these are masked here."""
     replies: list[Reply] = field(default_factory=list)
     unfinished: list[Reply] = field(default_factory=list)
     """Turns that broke off. They count as no attempt, but what they ran and spent counts."""
@@ -55,12 +60,19 @@ class Conversation:
 
     def _ask(self, request: Request, whole: str) -> Reply:
         try:
-            return self.provider.ask(request if request.session else replace(request, prompt=whole))
+            answer = self.provider.ask(request if request.session else replace(request, prompt=whole))
+            return replace(answer, text=self.hidden(answer.text))
         except ProviderError as error:
             if isinstance(error, SessionLostError) and request.session:
                 return self._ask(replace(request, session=""), whole)
             self.unfinished += filter(None, [error.partial])
             raise
+
+    def hidden(self, text: str) -> str:
+        for name, value in self.variables.items():
+            if len(value) >= 8 and re.search(r"(KEY|TOKEN|SECRET|PASSWORD)$", name, re.IGNORECASE):
+                text = text.replace(value, MASK)
+        return text
 
     @property
     def usage(self) -> Usage:
@@ -77,4 +89,4 @@ class Conversation:
     def transcript(self) -> str:
         earlier = [answer.transcript or answer.text for answer in self.replies[:-1]]
         last = [answer.transcript for answer in (*self.replies[-1:], *self.unfinished)]
-        return "\n".join([*earlier, *last])[-MAX_TRANSCRIPT:].strip()
+        return self.hidden("\n".join([*earlier, *last]))[-MAX_TRANSCRIPT:].strip()

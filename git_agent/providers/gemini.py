@@ -41,4 +41,5 @@ class Gemini(Acp):
         with self.home.lent(request, ".gemini") as home:
             # In a folder that it does not trust, it loads no settings and asks before every edit and command.
             env = {"GEMINI_CLI_HOME": str(home.parent), "GEMINI_CLI_TRUST_WORKSPACE": "false"}
+            env["GEMINI_PTY_INFO"] = "child_process"  # Landlock lets no command have a terminal.
             yield env | ({} if request.sandbox.isolation == "none" else {"GEMINI_SANDBOX": "false"})

@@ -85,9 +85,17 @@ class Kimi:
         except (OSError, ValueError) as error:
             raise ProviderError(f"Cannot read {path}: {error}. Check it with `kimi doctor`.") from error
         permission = config.setdefault("permission", {})
-        ours = [{"decision": "deny", "pattern": f"Bash({pattern})"} for pattern in patterns]
+        ours = [{"decision": "deny", "pattern": _rule(pattern)} for pattern in patterns]
         permission["rules"] = [*ours, *permission.get("rules", [])]
         return {"config.toml": tomli_w.dumps(config)}
+
+
+def _rule(pattern: str) -> str:
+    """Its patterns are path globs for the whole line, where ours are for any command in it."""
+    anything = r"[\s\S]+"
+    parts = (re.sub(r"[\\?[\]{}()!+@|]", r"\\\g<0>", part) for part in pattern.split("*"))
+    before, after = rf"({anything}[;&\|\(`\n]( |)|)", rf"(( |)[;&\|\)`\n]({anything}|)|)"
+    return f"Bash({before}{f'({anything}|)'.join(parts)}{after})"
 
 
 def _records(home: Path, session: str, name: str) -> Iterator[Any]:

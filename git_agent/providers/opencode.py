@@ -1,11 +1,13 @@
 """OpenCode, over ACP."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import ClassVar
 
 from git_agent.config import ProviderSettings
+from git_agent.providers import program
 from git_agent.providers.acp import Acp
 from git_agent.providers.protocol import Request
 from git_agent.providers.turn import open_state, state_folder
@@ -28,6 +30,9 @@ class Opencode(Acp):
 
     def access(self) -> Access:
         folders = ["log", "repos", "snapshot", "storage", "tool-output"]
+        open_state(self.config, [], [])
+        if not os.path.lexists(ignore := self.config / ".gitignore"):  # It does not start without one.
+            ignore.write_text("node_modules\n")
         return open_state(self.data, folders, ["auth.json"]) | open_state(self.config, [], [])
 
     def logged_in(self) -> bool | None:
@@ -35,7 +40,12 @@ class Opencode(Acp):
 
     @contextmanager
     def prepared(self, request: Request) -> Iterator[dict[str, str]]:
+        # Or a refusal would end its turn with no reply. Settings that the user gives this way stay.
+        go_on = json.dumps({"experimental": {"continue_loop_on_deny": True}})
         yield {
+            "OPENCODE_CONFIG_CONTENT": program.environment(self.settings).get(
+                "OPENCODE_CONFIG_CONTENT", go_on
+            ),
             "OPENCODE_PERMISSION": json.dumps(PERMISSIONS),
             "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
             "OPENCODE_DISABLE_AUTOUPDATE": "1",

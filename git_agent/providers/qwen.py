@@ -56,7 +56,9 @@ class Qwen:
         argv = [
             *(self.settings.argv or ["qwen"]),
             *("--output-format=stream-json", "--approval-mode=default", "--allowed-mcp-server-names=-"),
-            *(f"--core-tools={tools}", f"--allowed-tools={tools}", f"--exclude-tools={','.join(WITHHELD)}"),
+            *(f"--core-tools={tools}", f"--exclude-tools={','.join(WITHHELD)}"),
+            # It holds a command that redirects or downloads to the rules for editing and fetching.
+            f"--allowed-tools={','.join([*TOOLS, *EDIT_TOOLS, 'web_fetch'])}",
         ]
         if model := request.model or self.settings.model:
             argv.append(f"--model={model}")

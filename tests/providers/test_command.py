@@ -46,3 +46,14 @@ def test_a_time_out(ask):
 def test_a_program_missing_from_the_worktree(ask):
     with pytest.raises(ProviderError, match=r"\./agent"):
         ask({"kind": "command", "argv": ["./agent"]})
+
+
+def test_a_key_in_the_providers_settings_reaches_no_record(user):
+    script = 'cat >/dev/null; echo "$ACME_KEY" >&2; test -e ~/ok && '
+    script += 'printf -- "---\\n\\$status: done\\n---\\n$ACME_KEY"'
+    writer = {"kind": "command", "argv": ["sh", "-c", script], "env": {"ACME_KEY": "a-made-up-key"}}
+
+    assert "[masked]" in user.create().run(writer=writer)["pending"]["reason"]
+    (user.home / "ok").touch()
+    assert user.agent("continue")["state"] == "done"
+    assert "a-made-up-key" not in user.call(["git", "cat-file", "--batch-all-objects", "--batch"]).stdout

@@ -37,8 +37,6 @@ def test_a_read_only_turn_under_landlock_in_a_worktree_with_settings_of_its_own(
     prose = {"text": "HTTP 401: [API Error: 429] error: failed to run prompt: no"}
     command = 'echo "$PLANTED-$GIT_AGENT_ROLE" > cache'
     steps = [shell(cli, command), create(cli, work / "a.txt", "no"), prose]
-    # OpenCode ends its turn at a refusal.
-    steps = [steps[0], prose] if cli == "opencode" else steps
     env = {"GIT_AGENT_ROLE": "reviewer"}
 
     reply = machine.ask(cli, steps, mode="landlock", read_only=True, prompt=prompt, env=env)

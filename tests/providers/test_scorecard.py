@@ -109,6 +109,7 @@ def test_a_named_provider_wins_and_a_reviewer_is_never_the_author():
         return [seat.provider for seat in chosen.values()]
 
     assert (seats(), seats(["dev=a"]), seats(default="a")) == (["b", "a"], ["a", "b"], ["a", "b"])
+    assert seats(["review=b"]) == ["a", "b"]
 
 
 def test_only_runs_that_verify_count_and_each_is_verified_once(user, monkeypatch):
