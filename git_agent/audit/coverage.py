@@ -177,7 +177,7 @@ class Coverage:
         elif named:
             now = next((copy.state for copy in finder.copies[named[0]] if copy.state), None)
             was_undone = now and now.tip < len(now.events) - 1
-            how = "was rolled back" if was_undone else "did not deliver this content"
+            how = "was rolled back" if was_undone else "delivered more, or something else"
             yield Problem(
                 "rolled-back" if was_undone else "uncovered", f"{name} names run {named[0]}, which {how}."
             )

@@ -32,10 +32,8 @@ class Delivery(NamedTuple):
 
 def deliveries(repo: Repo, state: State) -> list[Delivery]:
     """The latest first."""
-    found: list[Delivery] = []
-    start, later = state.start, None
-    if state.has_changes:
-        found.append(Delivery(state, "check" if start.is_check else "run", start.base, state.now.head))
+    found = _change(repo, state) if state.has_changes else []
+    later = None
     for seq, event in reversed(list(enumerate(state.events))):
         if isinstance(event, RolledBack) and event.revert:
             parent = repo.objects.commit(event.revert).parents[0]
@@ -43,10 +41,21 @@ def deliveries(repo: Repo, state: State) -> list[Delivery]:
         elif isinstance(event, Merged) and later is None and state.now.merged:
             later = found[0]
         elif isinstance(event, Merged):
-            then = State(state.events[: seq + 1])
             revert = later if later and later.kind == "revert" else None
-            found.append(later := Delivery(then, "run", start.base, then.now.head, revert, False))
+            then = _change(repo, State(state.events[: seq + 1]))
+            found += [one._replace(undone_by=revert, is_current=False) for one in then]
+            later = found[-len(then)]
     return found
+
+
+def _change(repo: Repo, state: State) -> list[Delivery]:
+    """From the base, and from each later commit of the target that a person merged into the run."""
+    start, head = state.start, state.now.head
+    merges = repo.git("rev-list", "--merges", "--parents", head, f"^{start.base}").splitlines()
+    bases = [id for row in merges for id in row.split()[2:] if repo.is_ancestor(start.base, id)]
+    return [
+        Delivery(state, "check" if start.is_check else "run", base, head) for base in (*bases, start.base)
+    ]
 
 
 def applied(repo: Repo, old: str, new: str, onto: str) -> str | None:
@@ -86,7 +95,8 @@ def _weaker(repo: Repo, pinned: Policy, policy: Policy, base: str) -> Iterator[s
         if name == TEST and (name in policy.checks) != (name in pinned.checks):
             found = detect(repo.files(base), lambda path: repo.file(base, path) or b"")
             wanted, used = (wanted, found) if name in policy.checks else (found, used)
-        if any(command not in used for command in wanted):
+        # One more test command could supply the proof that the base's do not give.
+        if any(command not in used for command in wanted) or (name == TEST and len(used) != len(wanted)):
             yield f"`checks.{name}`"
     if pinned.setup != policy.setup:
         yield "`setup`"

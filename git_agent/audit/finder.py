@@ -9,6 +9,7 @@ from git_agent.audit.trust import Trust
 from git_agent.audit.verify import Verified, verify_journal, verify_line
 from git_agent.errors import UserError
 from git_agent.evidence import index, notes
+from git_agent.evidence.journal import DIVERGED
 
 _MOST_TRIED = 100
 
@@ -47,9 +48,12 @@ class Finder:
     def _read(self, run: str) -> Iterator[Verified]:
         seen = set()
         try:
-            for _, tip in self.sources.journals(run) if run else ():
-                yield (found := verify_journal(self.repo, run, tip, self._trust))
+            for ref, tip in self.sources.journals(run) if run else ():
+                found = verify_journal(self.repo, run, tip, self._trust)
                 seen |= {notes.encode(found.record)} if found.state else set()
+                # Anyone who may push can put a journal beside a run's own.
+                if found.state or not ref.startswith(DIVERGED):
+                    yield found
             for line, commit in self._lines.get(run, ()):
                 if line not in seen:
                     seen.add(line)

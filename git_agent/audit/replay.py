@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from git_agent import scope
 from git_agent.audit import named
 from git_agent.audit.problem import Problem
 from git_agent.change import Change
 from git_agent.checks.trees import paths_of
+from git_agent.engine.ownership import accountable
 from git_agent.engine.risk import sensitive
 from git_agent.evidence.events import (
     Approved,
@@ -24,7 +27,7 @@ from git_agent.state.position import OutOfTurnError
 from git_agent.state.run import State
 from git_agent.store.repo import Repo
 from git_agent.workflow import validate
-from git_agent.workflow.model import PERSON, Role
+from git_agent.workflow.model import END, PERSON, START, SUSPEND, Edge, Role, Workflow
 
 
 def replay(repo: Repo, events: Sequence[Event]) -> tuple[State | None, list[Problem]]:
@@ -51,6 +54,23 @@ def reverted(repo: Repo, base: str, merged: Merged, onto: str) -> str | None:
     return None if conflicts else tree
 
 
+def _mistakes(workflow: Workflow) -> Iterator[str]:
+    """Schemas and templates are left out: they steer agents, and have no say in the order of steps."""
+    roles = {name: replace(role, frontmatter=None) for name, role in workflow.roles.items()}
+    graph = {
+        node: {status: Edge(edge.role, join=edge.join) for status, edge in edges.items()}
+        for node, edges in workflow.graph.items()
+    }
+    ends = {
+        name for edges in graph.values() for edge in edges.values() for name in (*edge.targets, edge.join)
+    }
+    if unknown := sorted((ends - {"", END, SUSPEND} | graph.keys() - {START}) - roles.keys()):
+        yield f"'{unknown[0]}' is not a role."
+    elif roles or graph:
+        found = validate.mistakes(replace(workflow, roles=roles, graph=graph))
+        yield from (mistake.message for mistake in found if mistake.fatal)
+
+
 class _Player:
     def __init__(self, repo: Repo, events: Sequence[Event]) -> None:
         self.repo, self.state = repo, State(events[:1])
@@ -66,10 +86,8 @@ class _Player:
 
     def check_start(self) -> Iterator[Problem]:
         yield from self._holds(self.start.base, self.start.base_tree, "the base")
-        workflow = self.start.workflow
-        if workflow.roles or workflow.graph:
-            for mistake in (mistake for mistake in validate.mistakes(workflow) if mistake.fatal):
-                yield Problem("workflow", f"the pinned workflow is invalid: {mistake.message}")
+        for mistake in _mistakes(self.start.workflow):
+            yield Problem("workflow", f"the pinned workflow is invalid: {mistake}")
 
     def check(self, event: Event) -> Iterator[Problem]:
         now = self.state.now
@@ -149,6 +167,9 @@ class _Player:
         for path in sorted(set(sensitive(paths, self.policy)) - set(step.sensitive))[:1]:
             yield Problem("scope", f"the record leaves out that {path} is in a risky area.")
         allow, recorded = self.state.now.allow, {finding.rule for finding in step.findings}
+        if not limits.scope_findings(changes, role, allow, self._paths, self.repo.objects.read):
+            return
+        changes = accountable(self.repo, self.state.now, step.role, changes, step.tree)
         for finding in limits.scope_findings(changes, role, allow, self._paths, self.repo.objects.read):
             if finding.severity == "blocked" or finding.rule not in recorded:
                 yield Problem("scope", f"the record leaves this out: {finding.message}")
@@ -178,10 +199,8 @@ class _Player:
                 yield Problem("checks", f"the {checked.check} check leaves out `{command.run}`.")
         if base or self.start.is_check or checked.tree in self._may_run:
             return
-        roles = self.start.workflow.roles.values()
-        gated = "shell" in self.start.gates or any(
-            r.approve == "shell" and r.check == checked.check for r in roles
-        )
+        gates = {role.approve for role in self.start.workflow.roles.values() if role.check == checked.check}
+        gated = "shell" in self.start.gates or gates == {"shell"}
         for command_run in ran:
             if self.policy.shell.decide(command_run, gated=gated) == "ask":
                 yield Problem("approval", f"`{command_run}` ran past a gate that nobody had approved.")
@@ -209,8 +228,13 @@ class _Player:
             yield from problems or [Problem("content", "the merge's target is no commit.")]
         elif merged.tree != state.now.tree:
             ours = self._commits[merged.onto].tree
-            if repo.merge_trees(self.start.base_tree, ours, state.now.tree) != (merged.tree, []):
+            # A person may have merged the target into the run's branch, to resolve a conflict.
+            bases = filter(None, [self.start.base, repo.git.maybe("merge-base", merged.onto, state.now.head)])
+            if (merged.tree, []) not in (
+                repo.merge_trees(repo.tree_of(b), ours, state.now.tree) for b in bases
+            ):
                 yield Problem("content", "the merge commit holds more or less than the approved change.")
+                return
             passed = {c.check for c in merged.checks if c.tree == merged.tree and not self._fails(c)}
             if passed != {*state.final_checks()}:
                 yield Problem("checks", "the merged tree did not pass every check.")

@@ -4,9 +4,7 @@ from typing import Any
 
 import click
 
-from git_agent.audit import gate, seals
-from git_agent.audit.coverage import Cover
-from git_agent.audit.deliveries import override
+from git_agent.audit import seals
 from git_agent.audit.problem import Problem
 from git_agent.audit.remote import Remote, default_name
 from git_agent.audit.scratch import scratch
@@ -19,7 +17,7 @@ from git_agent.errors import UserError
 from git_agent.evidence import chain, signers
 from git_agent.evidence.journal import RUNS
 from git_agent.store.repo import Repo
-from git_agent.text import count, one_line
+from git_agent.text import count
 
 Result = tuple[list[Problem], dict[str, Any], list[str]]
 """What is wrong, more fields for the JSON, and what holds."""
@@ -63,14 +61,8 @@ def command(
     remote_name = remote_name or default_name(here.repo)
     remote = Remote(here.repo, remote_name) if remote_name and not offline else None
     with scratch(here.repo) as view:
-        if name and ".." in name:
-            repo = Repo.discover(home.worktree_folder(here.repo, here.run)) if here.run else here.repo
-            # HEAD is the one of this worktree, and in a pre-receive hook only the view has the commits.
-            base, head = gate.ends(view if repo.bare else repo, name, remote)
-            outcome = gate.verify_range(view, base, head, remote, file, at)
-            problems, fields, rows = _range(here.repo, view, outcome, rerun)
-        else:
-            problems, fields, rows = _run(here, Sources(view, remote), name, file, at, rerun)
+        check = _range if name and ".." in name else _run
+        problems, fields, rows = check(here, Sources(view, remote), name, file, at, rerun)
     if as_json:
         output.json({"ok": not problems, "problems": [problem._asdict() for problem in problems], **fields})
     elif as_markdown:
@@ -125,48 +117,26 @@ def _resolve(here: home.Home, remote: Remote | None, name: str | None) -> str:
         return ids[0]
 
 
-def _range(repo: Repo, view: Repo, outcome: gate.Outcome, rerun: bool) -> Result:
+def _range(
+    here: home.Home, places: Sources, name: str | None, file: Path | None, at: float | None, rerun: bool
+) -> Result:
+    from git_agent.audit import gate
+    from git_agent.audit.covered import entries, sentence
+
+    view, remote = places.repo, places.remote
+    repo = Repo.discover(home.worktree_folder(here.repo, here.run)) if here.run else here.repo
+    # HEAD is the one of this worktree, and in a pre-receive hook only the view has the commits.
+    base, head = gate.ends(view if repo.bare else repo, name or "", remote)
+    outcome = gate.verify_range(view, base, head, remote, file, at)
     problems = outcome.problems
     if rerun and not problems:
         from git_agent.audit.rerun import rerun_range
 
-        problems = rerun_range(repo, outcome)
-    covered = [entry for cover in outcome.covers if not cover.problems for entry in _entries(view, cover)]
-    rows = list(map(_row, covered))
+        problems = rerun_range(here.repo, outcome)
+    covered = [entry for cover in outcome.covers if not cover.problems for entry in entries(view, cover)]
+    rows = list(map(sentence, covered))
     if not problems:
         span = f"{outcome.base[:12]}..{outcome.head[:12]}"
         rows.append(f"Evidence covers {count(outcome.commits, 'commit')} in {span}.")
         rows += ["Run again here, the checks agree."] * (rerun and bool(covered))
     return problems, {"base": outcome.base, "head": outcome.head, "covered": covered, "rerun": rerun}, rows
-
-
-def _entries(repo: Repo, cover: Cover) -> list[dict[str, Any]]:
-    if cover.exempt:
-        return [{"commit": cover.commit, "by": "exempt", "signer": cover.exempt}]
-    entries, tree = [], repo.tree_of(cover.builds_on[0])
-    for one in cover.deliveries:
-        same_base = tree == repo.tree_of(one.base)
-        tree = repo.tree_of(one.head) if same_base else ""
-        entries.append(
-            {
-                "commit": cover.commit,
-                "by": one.kind,
-                "run": one.run,
-                "task": one_line(one.state.start.task, 70),
-                "verdict": None if one.kind == "revert" else one.state.verdict,
-                "override": (one.kind != "revert" and override(one.state)) or None,
-                "same_base": same_base,
-            }
-        )
-    return entries
-
-
-def _row(entry: dict[str, Any]) -> str:
-    commit = entry["commit"][:12]
-    if entry["by"] == "exempt":
-        return f"{commit} is signed by {entry['signer']}, who is exempt."
-    if entry["by"] == "revert":
-        return f"{commit} is the rollback of run {entry['run']}."
-    row = f"{commit} is {entry['by']} {entry['run']}, {entry['verdict']}: {entry['task']}"
-    row += f" (overridden: {one_line(entry['override'])})" if entry["override"] else ""
-    return row + " (the same change on another base, where its checks did not run)" * (not entry["same_base"])
