@@ -1,5 +1,6 @@
 """YAML 1.2 as people save it: bounded, with includes, and with a line for every mistake."""
 
+import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -21,6 +22,13 @@ MAX_VALUES = 100_000
 MAX_EXPANDED = 4 * MAX_BYTES
 MAX_DEPTH = 64
 MAX_INCLUDES = 100
+
+_SLIPS = {
+    r"^```": "Remove the Markdown code fence.",
+    r"^ *\t": "Indent with spaces, not tabs.",
+    r"(^ *|:)[\xa0\u3000]": "There is a no-break or full-width space here. Type an ordinary one.",
+    r"^[ -]*[\w$-]+\uff1a": "There is a full-width colon after a key. Type ': '.",
+}
 
 Keys = tuple[str | int, ...]
 T = TypeVar("T")
@@ -93,8 +101,7 @@ class Document:
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             cause = ", ".join(filter(None, (error.context, error.problem)))
-            remedy = "Indent with spaces, and put quotes around text that holds ':', '#' or '{'."
-            raise UserError(f"{name}:{line}: not valid YAML: {cause}. {remedy}") from error
+            raise UserError(f"{name}:{line}: not valid YAML: {cause}. {_remedy(content, line)}") from error
         except (yaml.YAMLError, UnicodeError) as error:
             cause = one_line(str(error).partition("\n")[0])
             raise UserError(f"{name}: not valid text: {cause}. Save it as UTF-8.") from error
@@ -166,6 +173,14 @@ class Document:
         text = read_text(path)
         self._spend(place, len(text), len(keys))
         return text
+
+
+def _remedy(content: bytes | str, line: int) -> str:
+    """The parser stumbles on the line of a slip, or on the next."""
+    text = content if isinstance(content, str) else content.decode(errors="replace")
+    near = "\n".join(text.splitlines()[max(line - 2, 0) : line])
+    fitting = (remedy for sign, remedy in _SLIPS.items() if re.search(sign, near, re.MULTILINE))
+    return next(fitting, "Check the indentation, and put quotes around text that holds ':', '#' or '{'.")
 
 
 def _check_depth(content: bytes | str, name: str) -> None:
@@ -245,7 +260,13 @@ def explain(error: "ValidationError") -> Iterator[tuple[Keys, str]]:
     elif error.validator == "enum":
         yield keys, f"{field} cannot be {instance!r}. {suggestion(str(instance), map(str, wanted))}"
     elif error.validator == "type":
-        remedy = " Put it in quotes." if wanted == "string" and not isinstance(instance, dict | list) else ""
+        remedy = _quoting(wanted, instance)
         yield keys, f"{field} must be of type {wanted}, not {one_line(repr(instance), 60)}.{remedy}"
     else:
         yield keys, f"{field}: {one_line(error.message)}."
+
+
+def _quoting(wanted: Any, instance: Any) -> str:
+    if wanted in ("integer", "number", "boolean") and isinstance(instance, str):
+        return f" Write {'true or false' if wanted == 'boolean' else 'a number'}, without quotes."
+    return " Put it in quotes." if wanted == "string" and not isinstance(instance, dict | list) else ""

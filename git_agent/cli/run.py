@@ -7,7 +7,9 @@ from git_agent.cli.progress import Terminal
 from git_agent.config import Budget, user_settings
 from git_agent.engine import folders, start, steer
 from git_agent.engine.background import detach
+from git_agent.engine.scorecard import Cards
 from git_agent.evidence.events import GateKind
+from git_agent.store.repo import Repo
 
 
 @click.command("run")
@@ -57,8 +59,9 @@ def command(
     git agent run --from 7VQ4 "Build the first half of this design"
     """
     settings = user_settings()
-    options = start.Options(workflow, providers, gates, allow, base, budget, earlier, dry_run)
+    options = start.Options(workflow, providers, gates, allow, base, budget, earlier=earlier, dry=dry_run)
     with folders.for_new_run() as repo, Terminal() as progress:
+        options = options._replace(scorecards=lambda: _scorecards(repo))
         plan = start.plan(repo, acting.text_from(task), options, settings)
         for notice in plan.notices:
             progress.notice(notice)
@@ -70,3 +73,9 @@ def command(
         summary.show(detach(run, steps), as_json)
         return 0
     return acting.conclude(run, as_json)
+
+
+def _scorecards(repo: Repo) -> Cards:
+    from git_agent.audit import scorecard
+
+    return scorecard.load(repo, scorecard.AT_A_START)

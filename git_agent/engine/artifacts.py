@@ -71,7 +71,10 @@ def lend(run: "Run", temp: Path, prompt: str) -> dict[str, str]:
     remove(folder)
     for name in ("given", "new"):
         (folder / name).mkdir(parents=True)
-    given = {key: run.private.get(key) for step in run.state.now.steps for key in step.artifacts}
+    now = run.state.now
+    # An artifact could carry the author's account to its reviewer.
+    reviewed = {now.workflow.roles[visit.role].reviews for visit in now.todo}
+    given = {key: run.private.get(key) for s in now.steps if s.role not in reviewed for key in s.artifacts}
     if names := set(re.findall(r"(?<![0-9A-Za-z])(?:[0-9A-Z]{13}|[0-9a-f]{64})(?![0-9A-Za-z])", prompt)):
         for key, blob in loose(run.repo).items():
             if any(is_named(key, name) for name in names):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from git_agent.config import UserSettings, data_home
+from git_agent.config import SandboxSettings, UserSettings, data_home
 from git_agent.engine import cast, context
 from git_agent.engine.progress import Progress
 from git_agent.engine.run import Run
@@ -14,6 +14,7 @@ from git_agent.evidence.events import Seat, Step
 from git_agent.evidence.usage import Usage
 from git_agent.judge.wording import fenced
 from git_agent.providers import registry
+from git_agent.providers.permissions import Permissions
 from git_agent.providers.protocol import ProviderError, Request
 from git_agent.secrets import mask
 from git_agent.workflow import reply, template
@@ -55,7 +56,8 @@ def ask(
         checkout.reset(tree)
         checkout.lend(repo.commit(tree, [run.start.base], "As the step left it"))
         access = Access((checkout.path, checkout.git_dir), (repo.common, repo.top, folder / "objects"))
-        sandbox = Sandbox(settings.sandbox, folder / "scratch", access | provider.access())
+        confinement = SandboxSettings("none") if registry.is_remote(seat.provider, settings) else None
+        sandbox = Sandbox(confinement or settings.sandbox, folder / "scratch", access | provider.access())
         tripwire = (
             None
             if sandbox.airtight
@@ -65,11 +67,11 @@ def ask(
         env |= {"GIT_AGENT_VISIT": str(step.visit or 1), **(tripwire.env if tripwire else {})}
         timeout = run.start.workflow.roles.get(step.role, Role()).timeout
         prompt = _prompt(run, step, tree, question)
+        rules = Permissions(run.start.policy.shell)
+        request = Request(prompt, checkout.path, sandbox, env, True, timeout, progress.note, model, "", rules)
         progress.begin(f"asking {seat.provider}")
         try:
-            said = provider.ask(
-                Request(prompt, checkout.path, sandbox, env, True, timeout, progress.note, model)
-            )
+            said = provider.ask(request)
         except ProviderError as error:
             raise UserError(mask(str(error))) from error
         finally:
@@ -97,7 +99,7 @@ def _prompt(run: Run, step: Step, tree: str, question: str) -> str:
                 "where the record below does not tell."
             ),
             "What it was told": quoted(run.private.text(step.prompt) or run.start.task),
-            "What it replied": quoted(run.reply_of(step) or template.readable(step.output)),
+            "What it replied": quoted(run.reply_of(step) or template.readable(run.fields(step))),
             "What it changed": context.patch(run.repo, step.before, tree, "HEAD"),
             "Why it was discarded": "\n".join(offence.message for offence in step.offences),
             "The question": question,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from git_agent import scope
-from git_agent.engine import memory
+from git_agent.engine import memory, unmasked
 from git_agent.engine.instructions import instructions
 from git_agent.engine.run import Run
 from git_agent.evidence.events import Step
@@ -28,7 +28,7 @@ def pack(run: Run, visit: Visit) -> str:
         f"This is step {len(run.state.now.steps) + 1} of the run, and your visit number {visit.number}."
     )
     orders = [_order(run, role, cause) for cause in visit.causes]
-    return document(
+    prompt = document(
         {
             f"Your role: {visit.role}": f"{(role.goal or role.description).strip()}\n\n{progress}",
             "Procedure": role.procedure,
@@ -46,6 +46,7 @@ def pack(run: Run, visit: Visit) -> str:
             "Reply format": reply_format(start.workflow, visit.role),
         }
     )
+    return unmasked.reveal(prompt, run.folder)
 
 
 def document(sections: Mapping[str, str]) -> str:
@@ -69,7 +70,7 @@ def patch(repo: Repo, before: str, after: str, commit: str) -> str:
 
 def render(run: Run, cause: Cause, source: str) -> str:
     step = cause.step
-    fields = {**step.output, STATUS: step.status} if step else {}
+    fields = {**run.fields(step), STATUS: step.status} if step else {}
     if step and "_body" in source:
         fields["_body"] = bounded(body(run, step), MAX_HANDOFFS)
     return template.render(source, fields)
@@ -85,11 +86,11 @@ def body(run: Run, step: Step) -> str:
 def answer(run: Run) -> str:
     """What the last agent to speak said."""
     step = next((step for step in reversed(run.state.now.accepted()) if step.seat), None)
-    return f"{_fields(step)}\n\n{body(run, step)}".strip() if step else ""
+    return f"{_fields(run, step)}\n\n{body(run, step)}".strip() if step else ""
 
 
-def _fields(step: Step) -> str:
-    fields = {key: value for key, value in step.output.items() if key not in (*reply.CLAIMS, "memory")}
+def _fields(run: Run, step: Step) -> str:
+    fields = {key: value for key, value in run.fields(step).items() if key not in (*reply.CLAIMS, "memory")}
     return "\n".join(f"- {key}: {template.readable(value)}" for key, value in fields.items())
 
 
@@ -154,7 +155,7 @@ def _handoff(run: Run, visit: Visit, role: Role, step: Step) -> str:
     if theirs.check:
         wanted = order is not None if role.reads is None else is_latest and step.role in role.reads
         is_shown = role.is_reviewer and theirs.check == tests.TEST
-        return _fields(step) if wanted and not is_shown and "report" not in quoted else ""
+        return _fields(run, step) if wanted and not is_shown and "report" not in quoted else ""
     if role.reads is not None:
         is_whole = has_fields = is_latest and step.role in role.reads
     elif role.is_reviewer:
@@ -163,7 +164,7 @@ def _handoff(run: Run, visit: Visit, role: Role, step: Step) -> str:
     else:
         is_whole, has_fields = order is not None or (is_latest and _plans(run, step.role)), True
     said = body(run, step) if is_whole and "_body" not in quoted else ""
-    return f"{_fields(step) if has_fields else ''}\n\n{said}"
+    return f"{_fields(run, step) if has_fields else ''}\n\n{said}"
 
 
 def _under_review(run: Run) -> dict[str, str]:

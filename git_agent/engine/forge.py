@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import msgspec
 
 from git_agent.errors import RefusedError, UserError
+from git_agent.evidence.events import Step
 from git_agent.secrets import mask
 from git_agent.store.git import GitError, ambient_env
 from git_agent.store.repo import Repo
@@ -139,8 +140,7 @@ def open_pull_request(run: "Run", report: str) -> str:
             )
         if not tip and repo.refs(f"refs/remotes/{forge.remote}/") and forge.branch:
             raise UserError(f"There is no '{theirs}' for the pull request to go to. Push that branch first.")
-        only_this = ("--no-follow-tags", "--recurse-submodules=no")
-        repo.git("push", "-q", *only_this, "--", forge.remote, f"{run.state.now.head}:refs/heads/{head}")
+        _push(run, forge.remote)
         issue = _ISSUE.search(start.task) if start.workflow.input == "issue" else None
         closes = f"Closes {issue[0] if issue['slug'] else '#' + issue['number']}\n\n" if issue else ""
         body = (closes + report).encode(errors="replace")[:_MAX_BODY].decode(errors="ignore")
@@ -148,3 +148,12 @@ def open_pull_request(run: "Run", report: str) -> str:
     except UserError as error:
         cause = mask(str(error)) if isinstance(error, GitError) else error
         raise RefusedError(f"No pull request was opened, and the run still waits. {cause}") from error
+
+
+def _push(run: "Run", remote: str) -> None:
+    options = ["--no-follow-tags", "--recurse-submodules=no"]
+    # After a rollback the branch is replaced, but only while it holds nothing except this run's own steps.
+    pushed = run.repo.resolve(f"refs/remotes/{remote}/agent/{run.id}")
+    if pushed and any(isinstance(event, Step) and event.commit == pushed for event in run.state.events):
+        options.append(f"--force-with-lease={run.branch}:{pushed}")
+    run.repo.git("push", "-q", *options, "--", remote, f"{run.state.now.head}:{run.branch}")

@@ -22,7 +22,7 @@ FOLDER = ".git-agent/memory"
 BUDGET = 12_000
 """Characters of memory in one run."""
 
-_HEADER = re.compile(r"---\n(.*?\n)??---(?:\n|\Z)", re.DOTALL)
+_HEADER = re.compile(r"--- *\n(.*?\n)??--- *(?:\n|\Z)", re.DOTALL)
 _TERMS = re.compile(r"[a-z0-9]{3,}|(?=([\u4e00-\u9fff]{2}))")
 
 

@@ -46,6 +46,9 @@ rules:
   - name: tests
     workflow: test
     matches: '^(write|add|improve|increase)( (a|an|the|some|more|missing|unit|integration|regression|test))* (tests?|coverage)( (for|of|to|in|on|that|around|covering)\b|\.?$)|^(?!.*(修复|实现|并))((为|给).{1,30})?(写|编写|补|补充|添加|增加)[^，,和]{0,8}测试(用例)?[.。]?$'
+  - name: coverage
+    workflow: test
+    starts: [test the, test that, cover the]
   - name: risk
     workflow: secure
     traits: [risky]
@@ -58,11 +61,11 @@ rules:
     starts: [upgrade, bump, pin, unpin, downgrade, reformat, chore, ci, 升级, 降级]
   - name: typo
     workflow: quick
-    words: [typo, typos, spelling, 错别字, 拼写]
+    matches: '^.{0,60}(\btypos?\b|\bspelling (mistake|error)|错别字|拼写错误)'
   - name: upkeep
     workflow: quick
     starts: [update, add, remove, change, edit, run, make, switch, cache, speed up, set up, 更新, 添加, 修改]
-    words: [dependency, dependencies, lockfile, ci, github actions, 依赖, 流水线, 持续集成]
+    matches: '^.{0,60}((?<![a-z])(dependency|dependencies|lockfile|ci|github actions)(?![a-z])|依赖|流水线|持续集成)'
     unless: [dependency injection, 依赖注入]
   - name: fix
     workflow: fix

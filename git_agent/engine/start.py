@@ -1,10 +1,10 @@
 """Turning a task and its options into the event that starts a run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from git_agent.config import POLICY_FILE, Budget, Policy, UserSettings, parse_policy
-from git_agent.engine import briefing, memory
+from git_agent.engine import briefing, memory, scorecard
 from git_agent.engine.cast import cast
 from git_agent.engine.selection import Selector
 from git_agent.errors import UserError
@@ -28,6 +28,7 @@ class Options(NamedTuple):
     allow: Sequence[str] = ()
     base: str | None = None
     budget: Budget = Budget()
+    scorecards: Callable[[], scorecard.Cards] = dict
     earlier: str | None = None
     """The finished run to build on."""
     dry: bool = False
@@ -122,7 +123,7 @@ def _cast(
     workflow: Workflow, options: Options, policy: Policy, settings: UserSettings, notices: list[str]
 ) -> dict[str, Seat]:
     try:
-        return cast(workflow, options.providers, policy, settings)
+        return cast(workflow, options.providers, policy, settings, options.scorecards)
     except UserError as error:
         if options.providers or not options.dry:
             raise

@@ -37,7 +37,8 @@ def gitea_pull(given):
         end: {"ref": given[end], "label": given[end], "repo": REPO, "repo_id": 1} for end in ("head", "base")
     }
     return {
-        **given,
+        "title": given["title"],
+        "body": given["body"],
         **ends,
         **TIMES,
         "number": 8,
@@ -59,6 +60,7 @@ def gitea(path, posted):
         "/repos/o/r/issues/7": {**ISSUE, **TIMES, "user": USER, "state": "open", "comments": 1},
         "/repos/o/r/issues/7/comments": [{"id": 1, "body": "ISSUE-COMMENT", "user": USER, **TIMES}],
         "/repos/o/r/issues/7/reactions": [],
+        "/repos/o/r/labels": [],
         "/repos/o/r/pulls": [gitea_pull(pull) for pull in pulls],
     }
     return (200, answers[path]) if path in answers else (404, {"message": path})

@@ -5,7 +5,7 @@ import pytest
 from git_agent.engine.context import MAX_HANDOFFS, MAX_INSTRUCTIONS
 from git_agent.engine.instructions import instructions
 from git_agent.store.repo import Repo
-from tests.kit import NOTES, User
+from tests.kit import NOTES, ONE_WRITER, User
 from tests.workflow.plays import play, prompts, script, turn
 
 TEAM = """
@@ -91,6 +91,17 @@ def test_instructions_come_from_the_base_and_memory_goes_to_its_roles(told):
     assert "EDITED-RULES" not in told["loner"] and "@AGENTS.md" not in told["loner"]
     assert all("FOR-ALL" in prompt for prompt in told.values())
     assert [role for role, prompt in told.items() if "FOR-AUTHOR" in prompt] == ["author"]
+
+
+def test_a_failed_check_hands_on_what_it_printed_and_a_typed_secret_reaches_the_agent(user):
+    secret = "ghp_" + "a1B2" * 9
+    user.create({".git-agent/config.yaml": "checks:\n  test: '! cat broken'\n"})
+    loop = ONE_WRITER.replace("graph:", "  test: {check: test}\ngraph:").replace("$END", "test")
+    loop += "  test: {passed: {role: $END}, failed: {role: writer, prompt: See the report.}}\n"
+    shell = f"case $prompt in *PRINTED*) rm broken;; *{secret}*) echo PRINTED > broken;; esac; echo a >> b"
+    _, _, *options = user.run_args(loop, writer=shell)
+    run = user.agent("run", f"Use {secret}", *options)
+    assert [step["status"] for step in run["steps"]] == ["done", "failed", "done", "passed"]
 
 
 def test_long_texts_are_cut(user):
