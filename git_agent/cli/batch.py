@@ -135,6 +135,8 @@ def out_of_budget(limits: Limits, spent: Spend) -> str:
 @acting.allow_option
 @acting.steps_option
 @click.option("--base", metavar="REV", help="Start from this commit or branch, not from HEAD.")
+@click.option("--from", "earlier", metavar="RUN", help="Build on what a finished run came to.")
+@click.option("--dry-run", is_flag=True, help="Check the file, show what is left to do, and start nothing.")
 @click.option("--background", is_flag=True, help="Return at once, and leave the batch going.")
 @click.option("--transcripts", is_flag=True, help="Workers also push prompts and transcripts.")
 @many_options
@@ -151,6 +153,7 @@ def command(file: Path, as_json: bool, **given: Any) -> int:
     settings = user_settings()
     limits = limits_from(given["limit"], given["budget"], settings)
     options = start.Options(*(given[key] for key in ("workflow", "providers", "gates", "allow", "base")))
+    options = options._replace(earlier=given["earlier"], dry=given["dry_run"])
     wanted = tasks.read(Path("/dev/stdin") if str(file) == "-" else file, options)
     if given["background"] and (str(file) == "-" or not file.is_file()):
         raise UserError("--background needs the tasks in a file. Save them, and name that file.")
@@ -159,6 +162,8 @@ def command(file: Path, as_json: bool, **given: Any) -> int:
             work = batch.Batch(repo, name, wanted, fresh=given["fresh"])
             for notice in work.plan(settings):
                 bar.notice(notice)
+            if given["dry_run"]:
+                return _preview(work, as_json)
             where = (given[key] for key in ("jobs", "cluster", "remote_name", "signers"))
             with closing(pool_for(repo, *where)) as pool:
                 work.save()
@@ -173,6 +178,21 @@ def command(file: Path, as_json: bool, **given: Any) -> int:
         1 if i.error else 3 if i.held or not i.run else summary.exit_status(i.run) for i in work.items
     }
     return 1 if 1 in statuses else max(statuses)
+
+
+def _preview(work: batch.Batch, as_json: bool) -> int:
+    rows = [
+        {"place": item.task.place, "task": item.task.text, "workflow": item.plan.start.workflow.name}
+        for item in work.items
+        if item.plan
+    ]
+    if as_json:
+        output.json({"tasks": rows})
+    else:
+        for row in rows:
+            output.line(row["workflow"].ljust(12), one_line(row["task"], 90))
+        output.line(f"{len(rows)} of {len(work.items)} tasks would run.")
+    return 0
 
 
 def _detach(work: batch.Batch, name: str, as_json: bool) -> int:

@@ -77,11 +77,15 @@ class Arena:
         # These hold other trials' work and the results of hidden tests. The engine opens what a stage needs.
         for folder in (own := (data_home(), cache_home())):
             folder.mkdir(parents=True, exist_ok=True)
-        programs = [*self._lend_packages(), sys.prefix, *filter(None, [os.environ.get("VIRTUAL_ENV")])]
+        programs = [
+            *self._lend_packages(),
+            Path(sys.prefix),
+            Path(os.environ.get("VIRTUAL_ENV") or sys.prefix),
+        ]
         sandbox = replace(
             settings.sandbox,
             hidden=[*settings.sandbox.hidden, *secret, *map(str, own)],
-            readable=[*settings.sandbox.readable, *(str(Path(path).absolute()) for path in programs)],
+            readable=[*settings.sandbox.readable, *(str(path.absolute()) for path in programs)],
         )
         # Work that a fallback did would be credited to the provider that failed.
         providers = {name: replace(entry, fallback="") for name, entry in settings.providers.items()}

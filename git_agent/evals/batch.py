@@ -51,6 +51,11 @@ class RunTask(Work, frozen=True):
         return [self.start.base]
 
     def perform(self, repo: Repo, share: Spend) -> Outcome:
+        # The process of a batch that was killed may still be ending.
+        with lock.held(lock_file(repo, f"task-{self.start.run}"), wait=True):
+            return self._perform(repo, share)
+
+    def _perform(self, repo: Repo, share: Spend) -> Outcome:
         settings, id, held = user_settings(), self.start.run, False
         if not repo.refs(RUNS + id):
             steer.begin(repo, start.Plan(self.start, [], self.briefing), settings, Progress(), 0)
@@ -90,7 +95,7 @@ class Batch:
         present, seen = repo.refs(RUNS), Counter[str]()
         self.items: list[Item] = []
         for task in tasks:
-            key = digest(canonical([task.text, task.options._replace(budget=Budget())]))[:24]
+            key = _identity(task)
             seen[key] += 1
             key = f"{key}-{seen[key]}"
             if fresh or key not in self._ids:
@@ -164,6 +169,11 @@ class Batch:
             problems.append("It is the run of another task.")
         if problems:
             item.error = f"Its evidence does not verify. {' '.join(problems)}"
+
+
+def _identity(task: Task) -> str:
+    o = task.options
+    return digest(canonical([task.text, o.workflow, o.providers, o.gates, o.allow, o.base, o.earlier]))[:24]
 
 
 def _job(item: Item, plan: start.Plan, steps: int | None, transcripts: bool) -> Job:

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from git_agent.audit.trust import Trust
+from git_agent.audit.trust import Trust, own_keys
 from git_agent.config import ProviderSettings, UserSettings
 from git_agent.errors import UserError
 from git_agent.evals import results
@@ -135,13 +135,22 @@ def _take(repo: Repo, job: Job, trust: Trust | None) -> str:
         raise UserError(job.error)
     ref, (id, _, folder) = job.work.refs()[0], job.work.place.partition("/")
     files = {name: repo.objects.read(entry.id) for name, entry in repo.files(ref).items()}
-    content = files.get(RESULT, b"")
-    key = signing.signer(content, files.get(SIGNATURE, b"").decode(errors="replace"))
-    if key and trust and (objection := trust.objection(key, ())):
-        raise UserError(objection.message)
-    result = msgspec.json.decode(content) if key else {}
-    beside = {name: chain.digest(raw) for name, raw in files.items() if name not in (RESULT, SIGNATURE)}
-    if (result.get("place"), result.get("files", {})) != (job.work.place, beside):
-        raise UserError("Its result is not the one that was signed for it.")
+    if doubt := _doubt(files, job.work.place, trust):
+        repo.move([Move(ref, "")])
+        raise UserError(doubt)
     results.add(repo, id, {f"{folder}/{name}": raw for name, raw in files.items()}, job.label, Move(ref, ""))
-    return "ok" if isinstance(job.work, Vet) else "solved" if result["solved"] else "unsolved"
+    if isinstance(job.work, Vet):
+        return "ok"
+    return "solved" if chain.decode(files[RESULT], results.Trial, ref).solved else "unsolved"
+
+
+def _doubt(files: dict[str, bytes], place: str, trust: Trust | None) -> str:
+    content = files.get(RESULT, b"")
+    if not (key := signing.signer(content, files.get(SIGNATURE, b"").decode(errors="replace"))):
+        return "Its result does not match its signature."
+    if objection := (trust or Trust([], (), "", time.time()).including(own_keys())).objection(key, ()):
+        return objection.message
+    result = msgspec.json.decode(content)
+    beside = {name: chain.digest(raw) for name, raw in files.items() if name not in (RESULT, SIGNATURE)}
+    is_its_own = (result.get("place"), result.get("files", {})) == (place, beside)
+    return "" if is_its_own else "Its result was signed for another trial, or with other files."

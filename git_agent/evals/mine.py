@@ -57,6 +57,10 @@ def _task(examiner: Examiner, change: Difference, parent: str, commit: str) -> T
         return "no test passes with it"
     if not (before := run(change.old_code_new_tests)):
         return "the tests do not run without it"
+    # A test that came with the source, such as a new doctest, is no part of the hidden tests.
+    source = {one.path for one in examiner.repo.changes(change.old_code_new_tests, change.head)}
+    known = {case.id for case in before}
+    after = [case for case in after if case.file not in source or case.id in known or case.file[-3:] == ".rs"]
     if not passed(after) - passed(before):
         return "its tests pass without it"
     # A second run of each sorts out tests that pass by chance, and ids that vary.

@@ -87,6 +87,8 @@ class Cluster:
     def submit(self, work: Work, share: Spend, worker_name: str) -> "Future[Outcome]":
         # Work that the budget held up is still in that worker's clone.
         where = {"workers": [worker_name], "allow_other_workers": True} if worker_name else {}
+        if self._client.status != "running":
+            raise UserError("The scheduler is gone. What has finished is kept; the same command goes on.")
         executor = self._client.get_executor(pure=False, **where)
         future: Future[Outcome] = executor.submit(_on_worker, worker.order(work, share, remote=self._url))
         return future

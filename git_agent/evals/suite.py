@@ -15,6 +15,7 @@ from git_agent.store.repo import Repo
 from git_agent.yamlfile import Document
 
 Check = Name | Command | list[Name | Command]
+_SUITES = (".yaml", ".yml", ".json", ".jsonl")
 
 
 class Task(Settings, frozen=True):
@@ -75,7 +76,7 @@ def read(path: Path, here: Repo) -> Suite:
             if task.id in tasks:
                 raise UserError(f"the id '{task.id}' is used twice. Change one.")
             tasks[task.id] = task
-            tasks[task.id] = _pinned(task, path.parent, here)
+            tasks[task.id] = _pinned(task, files, here)
         except UserError as error:
             mistakes.append(f"{place}: {error}")
     if mistakes or not tasks:
@@ -92,7 +93,8 @@ def is_url(repo: str) -> bool:
     return ":" in repo.partition("/")[0]
 
 
-def _pinned(task: Task, folder: Path, here: Repo) -> Task:
+def _pinned(task: Task, files: list[Path], here: Repo) -> Task:
+    folder = files[0].parent
     for name in (*task.files, *task.test_files):
         if "\0" in name or {"", ".", "..", ".git"}.intersection(name.lower().split("/")):
             raise UserError(f"'{name}' is no path in a repository. Give it from the top, as in tests/a.py.")
@@ -110,9 +112,21 @@ def _pinned(task: Task, folder: Path, here: Repo) -> Task:
     base, later = repo.require(task.base), task.tests_from and repo.require(task.tests_from)
     if later and repo.is_ancestor(later, base):
         raise UserError("`tests_from` is in the history of `base`, where agents see it. Name a later commit.")
+    if shown := next(_committed(task, files, repo, base), None):
+        raise UserError(f"the base holds {shown}, and with it the hidden tests. Name an earlier base.")
     return replace(
         task, repo="" if repo.common == here.common else str(repo.top), base=base, tests_from=later
     )
+
+
+def _committed(task: Task, files: list[Path], repo: Repo, base: str) -> Iterator[str]:
+    """The suite's files that agents would find in their own checkout, with this task's tests in them."""
+    hidden = [text for text in (task.test_patch, *task.test_files.values()) if text.strip()]
+    for file in (file.resolve() for file in files if hidden and file.resolve().is_relative_to(repo.top)):
+        name = file.relative_to(repo.top).as_posix()
+        content = (repo.file(base, name) or b"").decode(errors="replace").replace("\r\n", "\n")
+        if content in hidden or (file.suffix in _SUITES and task.id in content):
+            yield name
 
 
 def _swe_bench(path: Path) -> Iterator[tuple[str, Task]]:

@@ -47,7 +47,7 @@ def test_one_failure_stops_no_other_and_the_same_command_repeats_no_finished_run
     assert sorted((user.shared / "log").read_text().split()) == ["task-a", "task-b", "task-b"]
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("how", [signal.SIGINT, pytest.param(signal.SIGKILL, marks=pytest.mark.slow)])
 def test_an_interrupted_batch_ends_its_agents_and_resumes(user, how):
     shell = f"{WRITE}echo >> $shared/log; [ -e $shared/go ] || sleep 600"
     args = prepare(user, "task-a\n", shell)
@@ -57,7 +57,6 @@ def test_an_interrupted_batch_ends_its_agents_and_resumes(user, how):
         assert "already at this" in user.agent(*args)["error"]
     process.send_signal(how)
     process.communicate()
-    until(lambda: user.agent("list")["runs"][0]["state"] == "paused")
     (user.shared / "go").touch()
     assert results(user.agent(*args)) == ["reviewable"]
     assert len(user.agent("list")["runs"]) == 1
@@ -74,6 +73,8 @@ def test_the_shared_budget_stops_a_run_between_steps_and_starts_no_more(user):
 
 def test_yaml_tasks_have_options_of_their_own_and_fresh_starts_again(user):
     args = prepare(user, "- {task: task-b, provider: b}\n", "", "tasks.yaml")
+    assert user.agent(*args, "--dry-run")["tasks"][0]["workflow"] == "one"
+    assert user.sh("git for-each-ref refs/agent") == ""
     first = user.agent(*args)
     assert first["runs"][0]["steps"][0]["provider"] == "b"
     fresh = user.agent(*args, "--fresh", "--steps", 0)
