@@ -49,9 +49,7 @@ def test_a_run_goes_from_submission_to_a_merge_and_back(user, client):
     assert client.verify(run.id).ok
     assert client.rollback(run.id, "writer").state == "paused"
     assert "six" not in (user.repo / "notes.txt").read_text()
-    assert [entry.title for entry in client.detail(run.id).timeline if not entry.in_force][
-        0
-    ] == "writer: done"
+    assert next(e.title for e in client.detail(run.id).timeline if not e.in_force) == "writer: done"
 
     fork = client.fork(run.id, run.steps[0].id, ["writer=writer"])
     assert client.detail(fork.id).forked_from == run.steps[0].id

@@ -9,6 +9,7 @@ import msgspec
 from git_agent import config
 from git_agent.api import detail, model, workflows
 from git_agent.api.reader import Reader, find_step
+from git_agent.audit import scorecard
 from git_agent.audit.report import markdown
 from git_agent.engine import background, decide, folders, home, start, steer
 from git_agent.engine.driver import Driver, opened
@@ -39,14 +40,21 @@ class Client(Reader):
     def submit(self, task: model.Submission | str) -> model.Run:
         """Start a run, and return once its own process has taken it."""
         given = model.Submission(task) if isinstance(task, str) else task
-        _check_text(given.task, given.base or "", *given.providers, *given.allow)
+        _check_text(given.task, given.base or "", given.earlier or "", *given.providers, *given.allow)
         if given.workflow:
             workflows.find(self.top, given.workflow)
-        options = start.Options(
-            given.workflow, given.providers, given.gates, given.allow, given.base, _budget(given.budget)
-        )
         settings, notices = config.user_settings(), _Notices()
         with self._repo() as repo:
+            options = start.Options(
+                workflow=given.workflow,
+                providers=given.providers,
+                gates=given.gates,
+                allow=given.allow,
+                base=given.base,
+                budget=_budget(given.budget),
+                earlier=given.earlier,
+                scorecards=lambda: scorecard.load(repo, scorecard.AT_A_START),
+            )
             if home.is_shadow(repo):
                 folders.catch_up(repo)
             plan = start.plan(repo, given.task, options, settings)

@@ -1,5 +1,6 @@
 """A run as the API's types: its timeline, claims beside facts, and tests before and after."""
 
+import re
 from collections.abc import Iterator
 
 import msgspec
@@ -36,7 +37,7 @@ def detail(run: Run) -> model.Detail:
         target=_short(start.target),
         deliver=start.workflow.deliver,
         forked_from=start.forked_from,
-        plan=(run.private.text(asked["reply"]) or str(asked["output"])) if "reply" in asked else "",
+        plan=_plan(run.private.text(asked["reply"]) or str(asked["output"])) if "reply" in asked else "",
         failure=background.failure(run),
         graph=graph.of_run(state),
         timeline=timeline(run),
@@ -102,6 +103,11 @@ def _words(run: Run, event: events.Event) -> tuple[str, str]:  # noqa: C901 (one
             return f"{_name(event.by)} rolled back", revert
         case events.Cancelled():
             return f"{_name(event.by)} cancelled the run", ""
+
+
+def _plan(reply: str) -> str:
+    """The whole reply, but for a frontmatter that holds nothing except its status."""
+    return re.sub(r"\A---\n\$status: \w+\n---\n", "", reply).strip() or reply
 
 
 def _body(reply: str) -> str:

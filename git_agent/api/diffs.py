@@ -6,7 +6,7 @@ from itertools import groupby
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_for_filename
-from pygments.token import Comment, Keyword, Name, Number, Operator, String
+from pygments.token import Comment, Keyword, Name, Number, Operator, String, is_token_subtype
 from pygments.util import ClassNotFound
 
 from git_agent.api.model import File, Line
@@ -106,7 +106,9 @@ def _colour(lexer: Lexer, lines: list[Line]) -> None:
     texts = ["".join(text for _, text in line.spans) for line in lines]
     rows: list[list[tuple[str, str]]] = [[]]
     for token, value in lexer.get_tokens("\n".join(texts)):
-        kind = next((name for name, types in _TOKENS.items() if any(token in t for t in types)), "")
+        kind = next(
+            (name for name, types in _TOKENS.items() if any(is_token_subtype(token, t) for t in types)), ""
+        )
         first, *rest = value.split("\n")
         rows[-1].append((kind, first))
         rows += [[(kind, part)] for part in rest]

@@ -24,6 +24,8 @@ class Submission:
     allow: list[str] = field(default_factory=list)
     base: str | None = None
     budget: Budget = field(default_factory=Budget)
+    earlier: str | None = None
+    """The finished run to build on."""
 
 
 @dataclass
@@ -266,6 +268,36 @@ class Scorecard:
     cost_usd: float | None
     cost_visits: int
     seconds: float
+
+
+@dataclass
+class Estimate:
+    """A mean, and its confidence interval where there is one."""
+
+    mean: float
+    low: float | None
+    high: float | None
+
+
+@dataclass
+class Arm:
+    name: str
+    trials: int
+    score: Estimate | None
+    solved: Estimate | None
+    false_success: Estimate | None
+    cost_usd: Estimate | None
+    seconds: Estimate | None
+
+
+@dataclass
+class Evaluation:
+    id: str
+    suite: str
+    notice: str
+    planned: int
+    finished: int
+    arms: list[Arm]
 
 
 @dataclass

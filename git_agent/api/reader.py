@@ -121,6 +121,14 @@ class Reader:
             cards = list(scorecard.load(repo).values())
         return msgspec.convert(cards, list[model.Scorecard], from_attributes=True)
 
+    def evaluations(self) -> list[model.Evaluation]:
+        """The latest five, with each arm's figures."""
+        from git_agent.evals import report, results
+
+        with self._repo() as repo:
+            reports = [report.build(results.read(repo, header)) for header in results.headers(repo)[:5]]
+        return msgspec.convert(msgspec.to_builtins(reports), list[model.Evaluation])
+
     def options(self) -> model.Options:
         settings = user_settings()
         names = dict.fromkeys([*registry.installed(settings), *settings.providers])

@@ -16,7 +16,7 @@ def command(port: int, as_json: bool) -> None:
 
     Open the link that it prints. Runs go on when it ends.
     """
-    extras.require("web")
+    extras.require("web", "fastapi", "uvicorn")
     from git_agent.api import Client
     from git_agent.web.app import serve
 

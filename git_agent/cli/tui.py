@@ -10,7 +10,7 @@ def command() -> None:
 
     Runs go on when it ends.
     """
-    extras.require("tui")
+    extras.require("tui", "textual")
     from git_agent.api import Client
 
     client = Client()

@@ -8,6 +8,7 @@ from textual import work
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.css.query import NoMatches
 from textual.widgets import Footer, Log, OptionList, Static, TabbedContent, TabPane
 from textual.widgets.option_list import Option
 
@@ -72,6 +73,8 @@ class Console(App[None]):
                 self._list(await asyncio.to_thread(self.client.runs))
                 if self._chosen:
                     await self._follow(self._chosen)
+            except NoMatches:  # The app closed during a read.
+                return
             except (UserError, OSError) as error:
                 self.shown = self._watch = None
                 self.query_one("#heading", Static).update(render.plain(str(error), "red"))
@@ -107,11 +110,10 @@ class Console(App[None]):
         self.query_one("#diff", Static).update(render.diff(files))
         for part in (render.heading, render.gate, render.stages, render.findings):
             self.query_one(f"#{part.__name__}", Static).update(part(detail))
+        self.query_one("#stages-pane VerticalScroll").scroll_end(animate=False)
         box = self.query_one("#gate-box")
-        box.display, box.border_title = (
-            bool(render.gate(detail)),
-            pending and f"{pending.kind} · {pending.hash[:12]}",
-        )
+        box.display = bool(render.gate(detail))
+        box.border_title = f"{pending.kind} · {pending.hash[:12]}" if pending else ""
         self.shown = detail
         self.refresh_bindings()
 

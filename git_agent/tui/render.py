@@ -37,23 +37,16 @@ def summary(run: Summary) -> Text:
     facts = _row(
         Text(f"  {run.id[:6]}", "dim"), _word(run.state), _word(run.verdict if run.state == "done" else "")
     )
-    return _lines([mark + plain(one_line(run.task, 32)), facts])
+    return _lines([Text.assemble(mark, one_line(run.task, 40)), facts])
 
 
 def heading(detail: Detail) -> Text:
     run = detail.run
     verdict = _word(run.verdict if run.verdict != run.state else "")
-    stages = [
-        plain(f"▶ {node.name}", "bold cyan")
-        if node.current
-        else plain(f"✓ {node.name}", "green")
-        if node.visits
-        else plain(f"· {node.name}", "dim")
-        for node in detail.graph.nodes
-        if node.kind in ("agent", "check")
-    ]
+    stages = [plain(step.role, "green") for step in run.steps[-8:]]
+    stages += [plain(" + ".join(run.next), "bold cyan" if run.state == "running" else "dim")] * bool(run.next)
     facts = _row(_word(run.state), verdict, plain(f"{run.id} · {run.workflow}", "dim"))
-    return _lines([plain(one_line(run.task), "bold"), facts, _row(*stages)])
+    return _lines([plain(one_line(run.task), "bold"), facts, Text(" → ").join(stages)])
 
 
 def gate(detail: Detail) -> Text:
@@ -73,7 +66,7 @@ def stages(detail: Detail) -> Text:
             facts = [
                 step.provider or "",
                 count(len(step.changed), "file") * bool(step.changed),
-                f"{step.seconds:.0f} s",
+                f"{step.seconds:.1f} s",
             ]
             status = _word("discarded" if entry.offences else step.status)
             row = _row(when, plain(step.role, "bold"), status, plain(" · ".join(filter(None, facts)), "dim"))
@@ -100,7 +93,7 @@ def findings(detail: Detail) -> Text:
         mark = {True: Text("✓", "green"), False: Text("✗", "red"), None: Text("?", "yellow")}[claim.holds]
         rows += [
             Text(),
-            _row(mark, plain(f"{claim.role} claimed: {claim.claim}")),
+            _row(mark, plain(f"{claim.role}{' (discarded)' * claim.discarded} claimed: {claim.claim}")),
             plain(f"   Seen: {claim.fact}", "dim"),
         ]
     for suite in detail.suites:

@@ -58,7 +58,7 @@ class WorkflowEdit:
 
 def looking(client: Client) -> APIRouter:
     router = APIRouter(tags=["look"])
-    for path, method in {
+    methods: dict[str, Callable[..., object]] = {
         "/runs/{run}": client.run,
         "/runs/{run}/detail": client.detail,
         "/runs/{run}/steps/{step}": client.step,
@@ -66,9 +66,11 @@ def looking(client: Client) -> APIRouter:
         "/runs/{run}/file": client.file,
         "/runs/{run}/verify": client.verify,
         "/scorecards": client.scorecards,
+        "/evaluations": client.evaluations,
         "/options": client.options,
         "/workflows/{name}": client.workflow,
-    }.items():
+    }
+    for path, method in methods.items():
         router.add_api_route(path, method)
 
     @router.get("/runs")

@@ -137,6 +137,22 @@ def test_a_finding_leads_to_its_line_and_no_page_overflows_a_narrow_window(user,
             assert page.evaluate("document.documentElement.scrollWidth") <= 380, name
 
 
+def test_output_streams_into_the_page_until_the_run_is_stopped(user, page):
+    (user.home / "slow.yaml").write_text("steps: [{role: planner, run: sleep 600}]")
+    with_agents(user).configure(providers={"slow": {"kind": "mock", "script": str(user.home / "slow.yaml")}})
+    run = user.agent("run", "Wait", "-w", "planned", "--provider=slow", "--steps=0")
+    try:
+        with serving(user) as http:
+            page.goto(http.link)
+            page.get_by_text(run["id"]).click()
+            press(page, "Continue")
+            expect(page.get_by_role("log")).to_have_text("planner: $ sleep 600")
+            press(page, "Stop")
+            expect(page.get_by_label("Decision")).to_contain_text("The run is paused")
+    finally:
+        user.agent("stop")
+
+
 def test_the_editor_validates_draws_and_saves(user, page, browser):
     with serving(with_agents(user)) as http:
         page.goto(http.link)

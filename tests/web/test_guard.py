@@ -112,4 +112,4 @@ def test_a_missing_extra_gives_the_install_command(user, command, library):
     code = f"import sys; sys.modules['{library}'] = None; from git_agent.cli import main; main()"
     done = user.call([sys.executable, "-c", code, command])
     assert done.returncode == 2
-    assert re.search(rf"pip install .*'{library}>=", done.stderr)
+    assert re.search(rf"pip install .*{library}", done.stderr)

@@ -1,7 +1,7 @@
 // Two runs side by side, from the point where they part.
 
 import { get } from "./api.js";
-import { loadDiff } from "./diff.js";
+import { loadDiff, standing } from "./diff.js";
 import { badges, card, cost, count, duration, empty, h, select } from "./dom.js";
 import { drawFindings } from "./evidence.js";
 import { drawTimeline } from "./timeline.js";
@@ -36,7 +36,7 @@ export async function comparePage(_signal, name, otherName) {
 
   const both = [first, second];
   const shared = new Set(steps(first).map((entry) => entry.id)).intersection(new Set(steps(second).map((entry) => entry.id)));
-  const diffs = await Promise.all(both.map(({ run, tree }) => loadDiff(run.id, { new: tree }, run.findings)));
+  const diffs = await Promise.all(both.map((detail) => loadDiff(detail.run.id, { new: detail.tree }, standing(detail))));
   const parts = both.map((detail, side) => {
     const apart = steps(detail).filter((entry) => !shared.has(entry.id));
     return h(

@@ -6,9 +6,6 @@ import { ask, button, check, field, h, select, toast, words } from "./dom.js";
 
 const GATES = ["plan", "write", "shell", "merge"];
 const TITLES = {
-  plan: "A plan waits for your approval",
-  write: "A patch waits for your approval",
-  shell: "Commands wait for your approval",
   suspend: "The run waits for you",
   provider: "A provider could not answer",
 };
@@ -79,12 +76,11 @@ async function gate(detail, act) {
     return panel(`${tone}.brief`, title, h("p", text), button(label, () => merge(detail, act), run.verdict === "risky" ? "danger" : "primary"), actions);
   }
   const body = [
-    h("p", reason),
     content.commands && h("pre.text.code", content.commands.map((command) => `$ ${command}`).join("\n")),
     detail.plan && h("pre.text", detail.plan),
     content.from !== content.to && (await loadDiff(run.id, { old: content.from, new: content.to })),
   ];
-  return panel("warn", TITLES[kind], body, direct("Approve", () => act("approve", { hash }), "primary"), actions);
+  return panel("warn", reason, body, direct("Approve", () => act("approve", { hash }), "primary"), actions);
 }
 
 export async function drawDecision(detail, act) {

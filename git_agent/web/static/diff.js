@@ -44,6 +44,10 @@ export function drawFile(file, findings, more) {
   return element;
 }
 
+/** The findings on a run's delivered files, and not on an attempt that was discarded. */
+export const standing = ({ run, timeline }) =>
+  run.findings.filter((finding) => !timeline.some((entry) => entry.id === finding.step && entry.offences.length));
+
 export async function loadDiff(id, query, findings = []) {
   try {
     const files = await get(`runs/${id}/diff`, query);

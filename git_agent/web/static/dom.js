@@ -69,7 +69,7 @@ export function select(attributes, choices, anyLabel) {
 
 export function table(header, rows) {
   const head = h("thead", h("tr", header.map((name) => h("th", { scope: "col" }, name))));
-  const body = h("tbody", rows.map((cells) => h("tr", cells.map((cell) => h("td", [cell])))));
+  const body = h("tbody", rows.map((cells) => h("tr", cells.map((cell, at) => h("td", { "data-label": header[at] }, h("div", [cell]))))));
   return h("div.scroll", h("table", head, body));
 }
 
@@ -110,8 +110,8 @@ export const dollars = (amount) => `$${amount.toFixed(amount && amount < 0.01 ? 
 export const words = (text) => (text ?? "").split(/\s*[,\n]\s*/).map((word) => word.trim()).filter(Boolean);
 
 export function duration(seconds) {
-  if (seconds < 59.5) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
-  return `${Math.floor(Math.round(seconds) / 60)} min ${Math.round(seconds) % 60} s`;
+  if (seconds < 59.5) return `${seconds.toFixed(seconds < 10 ? 1 : 0)}\u00a0s`;
+  return `${Math.floor(Math.round(seconds) / 60)}\u00a0min ${Math.round(seconds) % 60}\u00a0s`;
 }
 
 export function cost({ cost_usd, input_tokens, output_tokens }) {

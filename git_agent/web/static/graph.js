@@ -1,8 +1,8 @@
-// A workflow drawn top to bottom. Edges that go back run on the right, and those that skip ahead on the left.
+// A workflow drawn top to bottom. Edges that go back or skip ahead run in lanes beside it.
 
 import { svg } from "./dom.js";
 
-const [WIDTH, HEIGHT, ACROSS, DOWN, LANE] = [124, 42, 14, 32, 20];
+const [WIDTH, HEIGHT, ACROSS, DOWN, LANE] = [112, 42, 12, 32, 18];
 const clip = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 const isEnd = (node) => node.kind === "start" || node.kind === "end";
 
@@ -67,27 +67,29 @@ function port(node, side, lane, way, shift) {
   return [[x, y], [x, y + way * 9], [lane, y + way * 9]];
 }
 
-function aside(from, to, half, lanes) {
-  const side = to.row > from.row ? -1 : 1;
+function aside(from, to, nodes, lanes) {
+  const way = to.row > from.row ? 1 : -1;
+  const side = from.outer[-way] || !from.outer[way] ? -way : way;
   const [low, high] = [Math.min(from.row, to.row), Math.max(from.row, to.row)];
-  let number = 1;
-  while (lanes.some((l) => l.side === side && l.number === number && l.low <= high && low <= l.high)) number++;
-  lanes.push({ side, number, low, high });
-  const x = side * (half + number * LANE);
-  const points = [...port(from, side, x, -side, side * 7), ...port(to, side, x, side, side * -7).reverse()];
-  const ys = points.filter(([px]) => px === x).map(([, y]) => y);
-  const transform = `translate(${x + side * 4},${(ys[0] + ys[1]) / 2}) rotate(${side * 90})`;
-  return { d: rounded(points), label: { transform, "text-anchor": "middle" } };
+  const passed = nodes.filter((node) => low <= node.row && node.row <= high).map((node) => side * node.x + node.w / 2);
+  const inner = lanes.filter((lane) => lane.side === side && lane.low <= high && low <= lane.high);
+  const out = LANE + Math.max(...passed, ...inner.map((lane) => lane.out));
+  lanes.push({ side, out, low, high });
+  const leaving = port(from, side, side * out, way, way * 7);
+  const points = [...leaving, ...port(to, side, side * out, -way, way * -7).reverse()];
+  // The status stands where the edge leaves its role.
+  const transform = `translate(${side * (out + 4)},${leaving.at(-1)[1] + way * 6}) rotate(${side * 90})`;
+  return { d: rounded(points), label: { transform, "text-anchor": side === way ? "start" : "end" } };
 }
 
-function straight(from, to, edges) {
+function straight(from, to) {
   const [top, bottom] = [from.y + from.h / 2, to.y - to.h / 2];
   const lean = (node, other) => node.x + Math.max(-node.w / 3, Math.min(node.w / 3, (other.x - node.x) / 4));
   const [x1, x2, middle] = [lean(from, to), lean(to, from), (top + bottom) / 2];
   const d = `M${x1},${top}C${x1},${middle} ${x2},${middle - 6} ${x2},${bottom - 6}V${bottom}`;
-  const forks = edges.filter((edge) => edge.source === from.name).length > 1 && x1 !== x2;
-  const [x, left] = [forks ? x2 : x1, x1 < x2 !== forks && x1 !== x2];
-  return { d, label: { x: x + (left ? -7 : 7), y: forks ? bottom - 8 : middle + 2, "text-anchor": left ? "end" : "start" } };
+  // The status stands at the outer end, where edges that meet or part are farthest apart.
+  const [x, y] = x1 === x2 ? [x1, middle + 2] : Math.abs(x2) > Math.abs(x1) ? [x2, bottom - 7] : [x1, top + 15];
+  return { d, label: { x: x + (x < 0 ? -7 : 7), y, "text-anchor": x < 0 ? "end" : "start" } };
 }
 
 function drawNode(node) {
@@ -100,29 +102,30 @@ function drawNode(node) {
     { transform: `translate(${node.x},${node.y})` },
     svg("title", [name, note].filter(Boolean).join(": ")),
     svg("rect", { x: -node.w / 2, y: -node.h / 2, width: node.w, height: node.h, rx: isEnd(node) ? 12 : 8 }),
-    svg("text.name", { y: note ? -2 : 4 }, clip(name, 15) + (node.visits > 1 ? ` ×${node.visits}` : "")),
-    note && svg("text.note", { y: 12 }, clip(note, 22)),
+    svg("text.name", { y: note ? -2 : 4 }, clip(name, 14) + (node.visits > 1 ? ` ×${node.visits}` : "")),
+    note && svg("text.note", { y: 12 }, clip(note, 20)),
   );
 }
 
 export function drawGraph(graph) {
   const edges = merged(graph.edges);
   const { placed, height } = place(graph.nodes, edges);
-  const half = Math.max(...[...placed.values()].map((node) => node.x + node.w / 2));
+  const nodes = [...placed.values()];
   const span = (edge) => Math.abs(placed.get(edge.target).row - placed.get(edge.source).row);
   const lanes = [];
   const lines = edges.sort((a, b) => span(a) - span(b)).map((edge) => {
     const [from, to] = [placed.get(edge.source), placed.get(edge.target)];
-    const { d, label } = to.row === from.row + 1 ? straight(from, to, edges) : aside(from, to, half, lanes);
+    const { d, label } = to.row === from.row + 1 ? straight(from, to) : aside(from, to, nodes, lanes);
     const kind = edge.taken ? "taken" : "open";
     return svg(
       `g.edge.${kind}`,
       svg("title", `${edge.source}, ${edge.status}: ${edge.target}`),
       svg("path", { d, "marker-end": `url(#arrow-${kind})` }),
-      from.kind !== "start" && svg("text", label, clip(edge.status, 18) + (edge.taken > 1 ? ` ×${edge.taken}` : "")),
+      from.kind !== "start" && svg("text", label, clip(edge.status, 16) + (edge.taken > 1 ? ` ×${edge.taken}` : "")),
     );
   });
-  const reach = (side) => half + 16 + LANE * Math.max(0, ...lanes.filter((l) => l.side === side).map((l) => l.number));
+  const reach = (side) =>
+    16 + Math.max(...nodes.map((node) => side * node.x + node.w / 2), ...lanes.map((lane) => lane.out * (lane.side === side)));
   const arrow = (kind) =>
     svg(
       `marker.${kind}`,
@@ -136,6 +139,6 @@ export function drawGraph(graph) {
     { viewBox: `${-reach(-1)} -4 ${width} ${height + 8}`, width, role: "img", "aria-label": label },
     svg("defs", arrow("taken"), arrow("open")),
     lines,
-    [...placed.values()].map(drawNode),
+    nodes.map(drawNode),
   );
 }

@@ -1,7 +1,7 @@
 // What waits for a person, above every run.
 
 import { get, inTurn, listen } from "./api.js";
-import { badges, button, count, day, empty, h, refill, select } from "./dom.js";
+import { badges, button, day, empty, h, refill, select } from "./dom.js";
 
 const STATES = ["running", "paused", "waiting", "done", "blocked", "merged", "cancelled"];
 const VERDICTS = ["ready", "reviewable", "risky", "blocked"];
@@ -38,7 +38,7 @@ function pager(place, size) {
 
 export async function homePage(signal) {
   let { runs } = await get("runs");
-  const [inbox, all] = [pager("inbox", 5), pager("all", 50)];
+  const [inbox, all] = [pager("inbox", 6), pager("all", 50)];
   const [waiting, matching] = [h("span.tally"), h("span.tally", { role: "status" })];
 
   function draw() {
@@ -50,7 +50,7 @@ export async function homePage(signal) {
     });
     const mine = runs.filter((run) => run.needs_person);
     refill(waiting, mine.length);
-    refill(matching, (found.length < runs.length ? `${found.length} of ` : "") + count(runs.length, "run"));
+    refill(matching, found.length < runs.length && `${found.length} of `, runs.length);
     inbox.draw(mine, h("p.quiet", "Nothing waits for you. Plans, patches and finished work will appear here."));
     all.draw(
       found,

@@ -37,6 +37,7 @@ export async function newPage() {
         providers: data.getAll("provider").filter(Boolean),
         gates: data.getAll("gate"),
         allow: words(given.allow),
+        earlier: given.earlier || null,
         base: given.base || null,
         budget: budgetOf(given),
       });
@@ -63,6 +64,7 @@ export async function newPage() {
       h(
         "div.fields",
         field("Start from", h("input", { name: "base", placeholder: "HEAD" })),
+        field("Build on the run", h("input", { name: "earlier", placeholder: "A design's id" })),
         field("Also allow changes to", h("input", { name: "allow", placeholder: "tests/, docs/api.md" })),
         budgetFields(),
       ),

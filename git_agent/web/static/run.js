@@ -2,7 +2,7 @@
 
 import { get, inTurn, listen, send } from "./api.js";
 import { drawDecision, isGate, panel } from "./decision.js";
-import { drawFile, loadDiff, reveal } from "./diff.js";
+import { drawFile, loadDiff, reveal, standing } from "./diff.js";
 import { ask, badge, badges, button, card, cost, day, fill, h, problem, refill, select, toast } from "./dom.js";
 import { drawEvidence, drawFindings } from "./evidence.js";
 import { drawGraph } from "./graph.js";
@@ -161,14 +161,14 @@ class RunPage {
   });
 
   async changes() {
-    const { run, timeline, tree } = this.detail;
+    const { timeline, tree } = this.detail;
     const entries = timeline.filter((entry) => entry.step?.changed.length);
     const stages = entries.map((entry) => [entry.id, `${entry.title}${entry.in_force ? "" : " (rolled back)"} · ${entry.id.slice(0, 6)}`]);
     const onchange = () => this.showChanges(stage.value);
     const stage = select({ "aria-label": "Stage", "data-key": "stage", onchange }, stages, "The whole run");
     const step = (stage.value = this.step);
     // A finding's line counts in the tree that it was made for.
-    const findings = step ? entries.find((entry) => entry.id === step).offences : run.findings;
+    const findings = step ? entries.find((entry) => entry.id === step).offences : standing(this.detail);
     return [h("div", stage), await loadDiff(this.id, step ? { step } : { new: tree }, findings)];
   }
 

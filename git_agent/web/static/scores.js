@@ -19,10 +19,10 @@ function bar(label, share, kind, range) {
 
 function drawCards(cards) {
   if (!cards.length) return h("p.quiet", "None yet. They come from this repository's verified runs; runs with a mock do not count.");
-  const rows = cards.map((one, at) => {
+  const rows = cards.map((one) => {
     const rate = (number, kind) => bar(`${number} of ${one.visits}`, number / one.visits, one.visits < FEWEST ? "plain" : kind);
     return [
-      cards[at - 1]?.role !== one.role && h("strong", one.role),
+      h("strong", one.role),
       one.provider,
       rate(one.first_attempt, "good"),
       rate(one.false_claims, "bad"),
@@ -89,6 +89,7 @@ function drawEvaluations(evaluations) {
   const row = (arm) => [
     arm.name,
     arm.trials,
+    share(arm.score, "live"),
     share(arm.solved, "good"),
     share(arm.false_success, "bad"),
     arm.cost_usd ? dollars(arm.cost_usd.mean) : unknown(),
@@ -97,7 +98,7 @@ function drawEvaluations(evaluations) {
   const one = ({ id, suite, notice, planned, finished, arms }) => [
     h("p.meta", h("strong", suite), h("code", id), `${finished} of ${count(planned, "trial")}`),
     notice && h("p.notice.warn", notice),
-    table(["Arm", "Trials", "Solved", "False success", "Mean cost", "Mean time"], arms.map(row)),
+    table(["Arm", "Trials", "Score", "Solved", "False success", "Mean cost", "Mean time"], arms.map(row)),
   ];
   return h("div.stack", evaluations.map(one));
 }
