@@ -45,6 +45,7 @@ class Collector:
             except UserError as error:
                 self.kept.append(Item("run", id, str(error)))
         self._abandoned()
+        self._trials()
         self._caches()
 
     def _drop(self, item: Item, action: Callable[[], None]) -> None:
@@ -134,6 +135,13 @@ class Collector:
                     if (worktree := home.worktree_beside(note.parent)).exists():
                         reason = "Its repository has moved or gone, so it may be the only copy of the work."
                         self.kept.append(Item("worktree", str(worktree), reason))
+
+    def _trials(self) -> None:
+        """An interrupted evaluation goes on from its trials' folders, so they stay for a while."""
+        for folder in _unused(data_home().resolve() / "evals" / home.label(self._repo.common)):
+            if folder.is_dir():
+                with suppress(lock.BusyError), lock.held(folder.with_name(f"{folder.name}.lock")):
+                    self._drop_folder(folder, f"Its trial was interrupted over {_CACHE_DAYS} days ago.")
 
     def _caches(self) -> None:
         for folder in (cache_home() / "results", cache_home() / "python"):

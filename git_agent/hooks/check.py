@@ -48,6 +48,8 @@ def main() -> None:
 
     writes, allow = limit["writes"], limit["allow"]
     changes = _changes(os.fsdecode(sys.stdin.buffer.read()))
+    changes = [change._replace(**limit["own"].get(change.path, {})) for change in changes]
+    changes = [c for c in changes if (c.old_mode, c.old_id) != (c.new_mode, c.new_id)]
     found = scope.violations(changes, writes, scope.Paths(limit["paths"]), _read, allow)
     if not found and (writes != [] or allow):
         return

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from git_agent import scope
+from git_agent.change import Change
 from git_agent.config import Policy
 from git_agent.errors import UserError, suggestion
 from git_agent.store.repo import Repo
@@ -24,13 +25,14 @@ def file_of(repo: Repo) -> Path:
     return repo.git_dir / "agent-scope"
 
 
-def write(file: Path, limit: Limit, policy: Policy, since: str = "") -> None:
+def write(file: Path, limit: Limit, policy: Policy, since: str = "", own: Sequence[Change] = ()) -> None:
     """`since` is the commit that a stage began at."""
     program = Path(__file__).with_name("check.py")
     libraries = [p for p in sys.path if Path(p).is_absolute() and Path(p) != Path.cwd()]
     data = {
         **limit._asdict(),
         "paths": {**policy.paths, "tests": [*policy.paths.get("tests", []), *policy.held_out]},
+        "own": {change.path: {"old_mode": change.old_mode, "old_id": change.old_id} for change in own},
         "imports": [str(program.parents[2]), *libraries],
     }
     draft = file.with_suffix(".new")

@@ -54,10 +54,13 @@ def test_leftovers_and_old_results(user):
     (state,) = data.glob(f"runs/*/{run['id']}")
     gone = [state / "copies/0", state.with_name("0" * 13) / "x", data / "runs/check-a/lock", results / "old"]
     kept = [data / "runs/check-b/lock", data / "runs/check-c/x", data / "refused/a", results / "new"]
+    trials = data / "evals" / state.parent.name
+    gone, kept = [*gone, trials / "old/x"], [*kept, trials / "new/x"]
     for path in gone + kept:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
-    os.utime(results / "old", (0, 0))
+    for folder in (results, trials):
+        os.utime(folder / "old", (0, 0))
     with lock.held(kept[0]):
         assert len(user.agent("gc", "--dry-run")["removed"]) == len(gone)
         assert all(path.exists() for path in gone)

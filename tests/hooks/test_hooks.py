@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from git_agent.change import ABSENT, FILE, Change
 from git_agent.config import Policy
 from git_agent.hooks import limit
 from tests import tools
@@ -252,3 +253,13 @@ def test_a_stage_that_cannot_see_our_python(user, writes, status):
     file.write_text(f"/absent{file.read_text()}")
     done = user.call([PROJECT / "hooks/check-scope", file.name])
     assert (done.returncode, "notes.txt" in done.stderr) == (status, bool(status))
+
+
+def test_a_role_may_revise_what_it_added_at_an_earlier_visit(user):
+    head = user.create(FILES).sh("git rev-parse HEAD")
+    own = [Change("tests/test_a.py", ABSENT, FILE, "0" * 40, "")]
+    for earlier, status in (([], 1), (own, 0)):
+        limit.write(user.repo / ".git/agent-scope", limit.Limit("role", None), Policy(), head, earlier)
+        for edit in (EDIT_TEST, "rm tests/test_a.py"):
+            user.sh(f"{edit}; git add -A")
+            assert user.call([PROJECT / "hooks/check-scope"]).returncode == status
