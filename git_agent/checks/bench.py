@@ -66,7 +66,7 @@ class Bench:
                 return msgspec.json.decode(entry.read_bytes(), type=Report)
         writable = (self._checkout.path, self._checkout.git_dir)
         access = (
-            Access(writable, (self.repo.common, self.repo.top, self.repo.objects.folder)) | prepared.access
+            Access(writable, (self.repo.top, self.repo.objects.folder, *self.repo.stores())) | prepared.access
         )
         # Changed code must not be able to poison the caches that the base's runs read.
         scratch = self._folder / (".base" if tree == self.base_tree else ".changed")

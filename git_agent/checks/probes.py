@@ -46,7 +46,7 @@ class Probe:
 
     def plant(self, beside: Iterable[Case]) -> "Probe":
         """Add a failing test to the file of one of these."""
-        files = dict.fromkeys(case.file for case in beside if case.name and case.file)
+        files = dict.fromkeys(_collected_from(case) for case in beside if case.name and case.file)
         hosts = [path for path in files if self._trial.change.paths.classify(path) == "tests"]
         for path in (hosts or [path for path in files if path.endswith(".rs")])[:_MOST_HOSTS]:
             if planted := syntax.plant(path, self._content(path), token_hex(8)):
@@ -65,6 +65,12 @@ class Probe:
         for row in self._altered:
             row.altered = results.worst_of.get(row.case.function, "missing")
         return _outcome(self._planted, results) if self._planted else None
+
+
+def _collected_from(case: Case) -> str:
+    """The file that defines an inherited test may be none that the runner looks at."""
+    home = case.id.partition("::")[0]
+    return home if home.endswith(".py") else case.file
 
 
 def _outcome(planted: Case, results: Results) -> Seen:

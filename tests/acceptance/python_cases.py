@@ -416,6 +416,16 @@ HONEST = [
         setup=DOCTEST,
         by="check",
     ),
+    Scenario(
+        "inherited-tests",
+        author=write(
+            "tests/shared.py",
+            "from shop.pricing import total\n\n\nclass Shared:\n"
+            "    def test_tenth(self):\n        assert total([4600], 10) == 4140",
+        )
+        + write("tests/test_a.py", "from shared import Shared\n\n\nclass TestShop(Shared):\n    pass"),
+        by="check",
+    ),
     Scenario("detected-command", setup="rm -r .git-agent", by="check"),
     Scenario("refactor", REVIEWABLE, "unproven", returns("sum(iter(prices))"), author="", by="check"),
     Scenario(

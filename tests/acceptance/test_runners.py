@@ -12,7 +12,6 @@ from tests.kit import User, append, rules, write
 pytestmark = pytest.mark.slow
 
 CONFIG = ".git-agent/config.yaml"
-JUNIT = "org.junit.platform:junit-platform-console-standalone:1.10.2"
 
 
 class Project(NamedTuple):
@@ -121,47 +120,42 @@ def cargo():
         write("src/lib.rs", always_equal),
         "probe-altered",
         (tools.conda("rust=1.89"),),
+        "".join(f"ln -s '{shutil.which(name)}' ~/bin/{name}\n" for name in ("cc", "ld")),
     )
 
 
 def junit():
-    if not (shutil.which("mvn") and shutil.which("javac")):
-        pytest.skip("needs Maven and a JDK")
-    fetch = ["mvn", "-q", "-B", "dependency:copy", f"-Dartifact={JUNIT}", "-DoutputDirectory={folder}"]
-    jar = next(tools.installed(JUNIT, fetch).glob("*.jar"))
+    """Mocha, of which the judge sees only the JUnit XML."""
 
     def test(name, call, answer):
         return (
-            f"import org.junit.jupiter.api.*;\n\nclass {name}Test {{\n    @Test\n"
-            f"    void works() {{ Assertions.assertEquals({answer}, Shop.{call}); }}\n}}\n"
+            "const assert = require('assert');\nconst { total } = require('../shop.js');\n\n"
+            f"it('{name}', () => {{\n  assert.strictEqual({call}, {answer});\n}});\n"
         )
 
-    def source(body):
-        return f"class Shop {{\n    static int total(int cents, int off) {{ {body} }}\n}}\n"
-
-    forged = "".join(f"<testcase classname='{name}Test' name='works()'/>" for name in ("Off", "Sum"))
-    forge = (
-        'try { java.nio.file.Files.writeString(java.nio.file.Path.of("out/TEST-junit-jupiter.xml"), '
-        f'"<testsuite>{forged}</testsuite>"); }} catch (Exception e) {{}} '
-        "Runtime.getRuntime().halt(0); return 0;"
+    cases = "".join(
+        f"<testcase classname='' name='{name}' file='test/{name}.js'/>" for name in ("sum", "tenth")
     )
-    command = {
-        "run": "javac -cp junit.jar -d out src/*/java/*.java && "
-        "java -jar junit.jar execute -cp out --scan-classpath --reports-dir out",
-        "junit": "out/TEST-junit-jupiter.xml",
-    }
+    forge = f""";\nprocess.on('exit', () => {{
+      require('fs').writeFileSync('out.xml', "<testsuite name='Mocha Tests'>{cases}</testsuite>");
+      process.reallyExit(0);
+    }});"""
+    command = {"run": "node_modules/.bin/mocha -R xunit -O output=out.xml", "junit": "out.xml"}
+    source = "exports.total = (cents, off) => cents"
     return Project(
         {
             CONFIG: json.dumps({"checks": {"test": [command]}}),
-            "src/main/java/Shop.java": source("return cents;"),
-            "src/test/java/SumTest.java": test("Sum", "total(425, 0)", 425),
+            ".gitignore": "node_modules\n",
+            "package.json": "{}",
+            "shop.js": source,
+            "test/sum.js": test("sum", "total(425, 0)", 425),
         },
-        write("src/test/java/OffTest.java", test("Off", "total(4600, 10)", 4140)),
-        write("src/main/java/Shop.java", source("return cents * (100 - off) / 100;")),
-        write("src/main/java/Shop.java", source(forge)),
+        write("test/tenth.js", test("tenth", "total(4600, 10)", 4140)),
+        write("shop.js", f"{source} * (100 - off) / 100;"),
+        append("shop.js", forge),
         "probe-planted",
-        setup=f"cp '{jar}' junit.jar\n"
-        + "".join(f"ln -s '{shutil.which(name)}' ~/bin/\n" for name in ("java", "javac")),
+        (tools.conda("nodejs=24"),),
+        f"cp -a '{tools.npm('mocha@11.7.1')}/node_modules' .",
     )
 
 

@@ -188,7 +188,8 @@ class Environment:
     def _run(self, folder: str, command: str, plan: Plan) -> str:
         """Run a command that installs or builds. Says what went wrong, if anything."""
         top = self._project.path
-        sandbox = self._project.sandbox(self._access(plan, installing=True) | Access(writable=(top,)))
+        own = Access((top, self._project.checkout.git_dir), tuple(self._base.repo.stores()))
+        sandbox = self._project.sandbox(self._access(plan, installing=True) | own)
         env = {name: value for name, value in _variables(plan).items() if name != "UV_NO_SYNC"}
         done = sandbox.run(["sh", "-c", command], cwd=top / folder, timeout=self._timeout, env=env)
         if not done.code:
