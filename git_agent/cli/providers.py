@@ -9,6 +9,8 @@ from git_agent.cli import output
 from git_agent.config import user_settings
 from git_agent.engine import home
 from git_agent.engine.scorecard import FEWEST, Card
+from git_agent.evals import report
+from git_agent.evals.wording import figure
 from git_agent.providers import registry
 from git_agent.store.repo import NotARepositoryError
 
@@ -26,15 +28,23 @@ def command(as_json: bool) -> None:
     with ThreadPoolExecutor() as pool:
         found = list(pool.map(lambda name: registry.status(name, settings), registry.names(settings)))
     cards: list[Card] = []
+    trials: dict[str, Any] = {}
     with suppress(NotARepositoryError):
-        cards = list(scorecard.load(home.locate().repo).values())
+        repo = home.locate().repo
+        cards, trials = list(scorecard.load(repo).values()), report.by_provider(repo)
     if as_json:
-        output.json({"providers": [one._asdict() for one in found], "scorecards": cards})
+        output.json({"providers": [one._asdict() for one in found], "scorecards": cards, "evals": trials})
         return
     _table(
         ["PROVIDER", "KIND", "INSTALLED", "VERSION", "LOGGED IN", ""],
         [_status(one, is_configured=one.name in settings.providers) for one in found],
     )
+    if trials:
+        output.line("\nOn hidden tests, from `git agent eval`:")
+        rows = [
+            [name, t["trials"], figure(t["solved"]), figure(t["false_success"])] for name, t in trials.items()
+        ]
+        _table(["PROVIDER", "TRIALS", "SOLVED", "FALSE SUCCESS"], rows)
     output.line()
     if not cards:
         output.line("There are no scorecards yet: they come from this repository's verified runs.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from git_agent import hooks, scope
+from git_agent.change import Change
 from git_agent.config import SandboxSettings, UserSettings
 from git_agent.engine import artifacts, consent, context
 from git_agent.engine.conversation import Conversation
@@ -143,6 +144,7 @@ def _converse(
         visit.role,
         role.writes,
         [] if role.read_only else now.allow,
+        _own_changes(run, visit.role),
     )
     access = places.access(place, held_out)
     access |= prepared.access | made.conversation.provider.access()
@@ -188,6 +190,16 @@ def _hold(
     )
     made.parsed = conversation.hold(request, run.start.workflow, name, made.visit.turns, opening)
     made.findings += consent.breaches(conversation.commands or (), request.permissions)
+
+
+def _own_changes(run: Run, role: str) -> list[Change]:
+    """Since the base, in the files that only this role has touched. The default scope may revise them."""
+    now = run.state.now
+    own = {path for step in now.steps if step.role == role for path in step.changed}
+    own -= {path for step in now.steps if step.role != role for path in step.changed}
+    if not own or run.start.workflow.roles[role].writes is not None:
+        return []
+    return [change for change in run.repo.changes(run.start.base_tree, now.tree) if change.path in own]
 
 
 def _outages(run: Run, role: str) -> int:

@@ -1,6 +1,6 @@
 """Choosing who takes each role."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from git_agent.config import Policy, UserSettings, config_home
@@ -55,7 +55,7 @@ def cast(
             reviewers = [named[other] for other, one in workflow.roles.items() if one.reviews == name]
             taken = {seats[role.reviews].vendor} if role.reviews in seats else set()
             taken |= {_vendor(one, settings) for one in reviewers if one and not settings.provider}
-            choice, *rivals = _candidates(settings, taken)
+            choice, *rivals = _candidates(settings, taken, named.values())
             if rivals and choice != settings.provider:
                 choice = scorecard.best(name, [choice, *rivals], known())
         fits = not role.provider or role.provider.partition(":")[0] == choice.partition(":")[0]
@@ -63,8 +63,10 @@ def cast(
     return seats
 
 
-def _candidates(settings: UserSettings, taken: set[str]) -> list[str]:
+def _candidates(settings: UserSettings, taken: set[str], named: Iterable[str]) -> list[str]:
     choices = [*filter(None, [settings.provider]), *registry.installed(settings)]
+    # With nothing else, such as beside mocks, those named for other roles take the rest.
+    choices = choices or list(dict.fromkeys(filter(None, named)))
     if not choices:
         installs = " or ".join(f"`{registry.KINDS[name].install}`" for name in registry.CLIS[:2])
         raise UserError(

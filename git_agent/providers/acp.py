@@ -15,7 +15,9 @@ class Acp:
     login = ""
     """The command that logs in."""
     retry = ""
-    """A pattern for the line on stderr that announces a retry, with any delay as `s` or `ms`."""
+    """A pattern for the line on stderr that announces a retry, with any delay in seconds as `s`."""
+    retry_thought = ""
+    """The same, for an agent that announces it as a thought."""
     blocked = ""
     """What a command's result says when a rule that we passed on has stopped it."""
     titles_are_commands = False

@@ -129,12 +129,14 @@ class AcpTurn(Record):
 
     def logged(self, line: str) -> None:
         self.last_lines.append(line[-1000:])
-        if self.preset.retry and (retry := re.search(self.preset.retry, line)):
-            given = retry.groupdict()
-            delay = float(given.get("s") or 0) + float(given.get("ms") or 0) / 1000
+        self._notice_retry(self.preset.retry, line)
+
+    def _notice_retry(self, pattern: str, text: str) -> None:
+        if pattern and (retry := re.search(pattern, text)):
             self.note(retry[0])
-            if not self.patience.lasts(delay or None):
-                raise self._refusal(retry[0], trouble.status_in(retry[0]))
+            if not self.patience.lasts(float(retry.groupdict().get("s") or 0) or None):
+                self.interruption = self._refusal(retry[0], trouble.status_in(retry[0]))
+                self.watch.stop()
 
     def observe(self, event: StreamEvent) -> None:
         self.watch.heard()
@@ -153,6 +155,8 @@ class AcpTurn(Record):
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
                 self.patience.renew()
                 self.text += text if len(self.text) <= MAX_REPLY else ""
+            case {"sessionUpdate": "agent_thought_chunk", "content": {"text": str(text)}}:
+                self._notice_retry(self.preset.retry_thought, text)
             case {"sessionUpdate": "tool_call" | "tool_call_update" as kind, "toolCallId": str(id)}:
                 self.patience.renew()
                 call = self.calls[id] = self._merged(update)

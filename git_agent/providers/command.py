@@ -3,7 +3,10 @@
 from git_agent.config import ProviderSettings
 from git_agent.providers import program
 from git_agent.providers.protocol import ProviderError, Reply, Request
+from git_agent.text import one_line
 from git_agent.workspace.sandbox import Access
+
+MOST_NOTES = 1000
 
 
 class Command:
@@ -23,6 +26,8 @@ class Command:
             size += len(line.encode(errors="replace"))
             program.limit_reply(size)
             lines.append(line)
+            if line.strip() and len(lines) <= MOST_NOTES:
+                request.progress(one_line(line[:1000]))
 
         finished = program.run(request, argv, {**self.settings.env, "GIT_AGENT_MODEL": model}, collect)
         text = "".join(lines)

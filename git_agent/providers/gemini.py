@@ -16,7 +16,7 @@ from git_agent.workspace.sandbox import Access
 class Gemini(Acp):
     words: ClassVar = ["--acp"]
     login = "gemini"
-    retry = r"^Attempt \d+ failed.*?Retrying (after (?P<ms>\d+)ms)?.*"
+    retry_thought = r"(?s)^\[Retry \d+/\d+\] .* Retrying in (?P<s>\d+)s"
     titles_are_commands = True
 
     def __init__(self, settings: ProviderSettings) -> None:

@@ -28,6 +28,7 @@ OVERRIDES = {
     # With this on and no folder trusted, it reads neither settings nor `.env` from the worktree.
     "security": {"folderTrust": {"enabled": True}},
     "memory": {"enableManagedAutoMemory": False},
+    "tools": {"shell": {"enableInteractiveShell": False}},  # Landlock lets no command have a terminal.
     "general": {"enableAutoUpdate": False},
 }
 

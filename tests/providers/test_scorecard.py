@@ -112,6 +112,13 @@ def test_a_named_provider_wins_and_a_reviewer_is_never_the_author():
     assert seats(["review=b"]) == ["a", "b"]
 
 
+def test_with_nothing_installed_a_named_mock_takes_the_other_roles_too(home):
+    (home / "script").write_text("steps: []")
+    settings = UserSettings({"m": ProviderSettings("mock", script="~/script")})
+    seats = cast.cast(Workflow("w", {"dev": Role(), "ci": Role()}, {}), ["dev=m"], Policy(), settings)
+    assert seats["ci"].provider == "m"
+
+
 def test_only_runs_that_verify_count_and_each_is_verified_once(user, monkeypatch):
     liar = scripted("echo x > notes.txt", reply(files_changed=["absent"]))
     first = user.create().run(writer="echo new > notes.txt")
