@@ -13,8 +13,12 @@ class Summary(Struct):
     verdict: str | None
     task: str
     started: int
+    pending: str = ""
+    """The kind of what it waits for."""
 
 
 def summarize(state: State, started: int) -> Summary:
-    start = state.start
-    return Summary(start.run, start.workflow.name, state.name, state.verdict, one_line(start.task), started)
+    start, pending = state.start, state.pending.kind if state.pending else ""
+    return Summary(
+        start.run, start.workflow.name, state.name, state.verdict, one_line(start.task), started, pending
+    )
