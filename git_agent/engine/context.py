@@ -96,8 +96,11 @@ def _fields(run: Run, step: Step) -> str:
 
 def _scope(run: Run, role: Role) -> str:
     allow = [] if role.read_only else run.state.now.allow
+    held_out, secrecy = run.start.policy.held_out, ""
+    if held_out and role.writes is not None and "source" not in role.writes:
+        secrecy = f" Do not quote {some(held_out)} in your reply: it is held out from those who write code."
     return (
-        f"{scope.describe(role.writes, allow)}\n\n"
+        f"{scope.describe(role.writes, allow)}{secrecy}\n\n"
         "Work in the current folder, which is this run's worktree: make no other, and do not push. "
         "The engine takes what it holds when you finish, so you need not commit. "
         "It checks every change and runs the tests itself; work outside your scope is discarded. "

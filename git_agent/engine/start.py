@@ -78,8 +78,9 @@ def plan(repo: Repo, task: str, options: Options, settings: UserSettings) -> Pla
             background.append(briefing.issue(issue.text))
             risks = risks or selector.risks(issue.text)
     if workflow.input == "changes":
-        base, changes = briefing.changes(repo, task, base, policy)
-        background.append(changes)
+        named = f"{earlier.start.base}..{earlier.state.now.head}" if earlier else task
+        base, changes = briefing.changes(repo, named, base, policy)
+        background = [changes]
     risky, risk = _risk(workflow, risks)
     remembered, left_out = memory.relevant(repo, task)
     start = Started(

@@ -31,6 +31,7 @@ graph:
 PROJECT = {
     "AGENTS.md": "BASE-RULES\n",
     "CLAUDE.md": "@AGENTS.md\n",
+    ".git-agent/config.yaml": NOTES[".git-agent/config.yaml"] + "held_out: [tests/unseen/]\n",
     "SPEC.md": "A spec.\n",
     ".git-agent/memory/all.md": "FOR-ALL\n",
     ".git-agent/memory/some.md": "---\nroles: [author]\n---\nFOR-AUTHOR\n",
@@ -67,6 +68,10 @@ def test_a_role_gets_its_own_brief_and_no_other(told):
 
 def test_nobody_gets_a_transcript_or_an_unpromoted_proposal(told):
     assert not any("TRANSCRIPT" in prompt or "PROPOSED" in prompt for prompt in told.values())
+
+
+def test_only_those_who_can_see_held_out_tests_are_told_to_keep_them_quiet(told):
+    assert "Do not quote tests/unseen/" in told["planner"] and "unseen" not in told["developer"]
 
 
 def test_the_plan_and_the_step_before_are_handed_on(told):

@@ -151,6 +151,8 @@ def test_one_plain_agent_fixes_a_bug_with_no_options(user):
 def test_a_run_builds_on_a_design(user):
     spec = turn("designer", write={"docs/specs/b.md": "Keep refunds in a ledger.\n"})
     design = play(user.create(FILES), "design", spec, turn("reviewer", "approved"), task="Design the ledger")
+    again = play(user, "review", turn("reviewer", "approved"), options=["--from", design["id"]])
+    assert again["base"] == design["head"]
     script(user, turn("planner"))
     run = user.agent("run", "--from", design["id"], "--provider=mock", "--steps=1")
     assert (run["workflow"], run["base"]) == ("dev", design["base"])
