@@ -34,8 +34,6 @@ class _Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         module = cmd_name + "_" * (cmd_name in ("continue", "list"))
-        if not os.path.exists(f"{__path__[0]}/{module}.py"):  # noqa: PTH110
-            return None
         command: click.Command = import_module(f"{__name__}.{module}").command
         return command
 
@@ -43,7 +41,7 @@ class _Commands(click.Group):
         for title, names in COMMANDS.items():
             commands = {name: self.get_command(ctx, name) for name in names}
             with formatter.section(title):
-                formatter.write_dl([(n, c.get_short_help_str(70)) for n, c in commands.items() if c])
+                formatter.write_dl([(n, c.get_short_help_str(100)) for n, c in commands.items() if c])
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
