@@ -111,7 +111,7 @@ def main(home):
     repo, base = created(home / "many")
     squash = repo.commit(recorded(repo, base, 2).state.now.tree, [base], "Squashed")
     repo.move([("refs/heads/main", squash, base)])
-    repo.git("clone", "-q", "--no-local", ".", "../ci")
+    subprocess.run(["git", "clone", "-q", "--no-local", "many", "ci"], cwd=home, check=True)
     places = {"here": repo.top, "in a clone without evidence": home / "ci"}
     for company in ("alone", f"{UNRELATED:,} more runs"):
         for place, cwd in places.items():

@@ -22,6 +22,9 @@ _ADVICE = {
     "gitea": "Once the job is on the default branch, make `evidence` a required status check.",
 }
 _SOURCE = re.compile(r"(https://[\w.-]+(?::\d+)?/[\w./~-]+?)(?:\.git)?/?@([0-9a-f]{40}|[0-9a-f]{64})")
+_FORM = "https://HOST/OWNER/git-agent@COMMIT"
+_VARIABLE = "GIT_AGENT_VERIFIER"
+_GITHUB = "https://github.com/"
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -34,20 +37,23 @@ class Job(NamedTuple):
 def job(repo: Repo, forge: str, verifier: str | None) -> Job:
     forge = _forge(repo) if forge == "auto" else forge
     if not (source := _SOURCE.fullmatch(verifier or _installed_from())):
-        raise UserError(
-            "The job needs a repository of git agent and a full commit id to install the verifier from. "
-            "Name them: `git agent init --ci --verifier https://HOST/OWNER/git-agent@COMMIT`."
-        )
+        if verifier:
+            raise UserError(f"--verifier takes {_FORM}, with the commit's full id.")
+        # No address can be guessed safely, so the job fails until someone gives one.
+        variable = f"${{{_VARIABLE}:?}}" if forge == "gitlab" else f"${{{{ vars.{_VARIABLE} }}}}"
+        advice = f"Set the CI variable {_VARIABLE} to where git agent is installed from: {_FORM}."
+        return Job(FILES[forge], _text(forge).replace("URL@COMMIT", variable), f"{advice} {_ADVICE[forge]}")
     url, commit = source.groups()
-    # `uses` takes only repositories on GitHub, and Gitea's runners read the same syntax.
-    is_action = forge == "github" and url.startswith("https://github.com/")
-    name = "action" if is_action else "gitlab" if forge == "gitlab" else "steps"
-    text = (_PACKAGE / f"audit/jobs/{name}.yml").read_text(encoding="utf-8")
-    action = url.removeprefix("https://github.com/")
-    text = text.replace("OWNER/git-agent@COMMIT", f"{action}@{commit}").replace(
-        "URL@COMMIT", f"{url}@{commit}"
-    )
+    text = _text(forge).replace("URL@COMMIT", f"{url}@{commit}")
+    if forge == "github" and url.startswith(_GITHUB):
+        text = _text("action").replace("OWNER/git-agent@COMMIT", f"{url.removeprefix(_GITHUB)}@{commit}")
     return Job(FILES[forge], text, _ADVICE[forge])
+
+
+def _text(name: str) -> str:
+    """Without the action, which must be on GitHub, GitHub and Gitea take the same steps."""
+    file = "steps" if name in ("github", "gitea") else name
+    return (_PACKAGE / f"audit/jobs/{file}.yml").read_text(encoding="utf-8")
 
 
 def _forge(repo: Repo) -> str:

@@ -41,11 +41,11 @@ class Remote:
             raise GitError(f"Cannot read the remote '{self.name}'. {error}") from error
         return {ref: id for id, _, ref in (row.partition("\t") for row in rows if row)}
 
-    def download(self, refs: Collection[str], *options: str) -> None:
-        """Get the objects of these refs or commits."""
+    def download(self, refs: Collection[str], option: str = "--no-filter") -> None:
+        """Get the objects of these refs or commits, which a partial clone would otherwise get one by one."""
         if refs:
             names = os.fsencode("".join(f"{ref}\n" for ref in refs))
-            self.repo.git(*_FETCH, "--refmap=", *options, "--stdin", "--", self._source, stdin=names)
+            self.repo.git(*_FETCH, "--refmap=", option, "--stdin", "--", self._source, stdin=names)
 
     def send(self, updates: Mapping[str, str]) -> str:
         """Push commits to refs. Returns why any was refused; `refs` is then read anew."""

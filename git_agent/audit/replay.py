@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from msgspec.structs import replace
-
 from git_agent import scope
-from git_agent.audit import named
+from git_agent.audit import named, pinned
 from git_agent.audit.problem import Problem
 from git_agent.change import Change
 from git_agent.checks.trees import paths_of
@@ -26,8 +24,7 @@ from git_agent.judge import limits, tests
 from git_agent.state.position import OutOfTurnError
 from git_agent.state.run import State
 from git_agent.store.repo import Repo
-from git_agent.workflow import validate
-from git_agent.workflow.model import END, PERSON, START, SUSPEND, Edge, Role, Workflow
+from git_agent.workflow.model import PERSON, Role
 
 
 def replay(repo: Repo, events: Sequence[Event]) -> tuple[State | None, list[Problem]]:
@@ -54,21 +51,9 @@ def reverted(repo: Repo, base: str, merged: Merged, onto: str) -> str | None:
     return None if conflicts else tree
 
 
-def _mistakes(workflow: Workflow) -> Iterator[str]:
-    """Schemas and templates are left out: they steer agents, and have no say in the order of steps."""
-    roles = {name: replace(role, frontmatter=None) for name, role in workflow.roles.items()}
-    graph = {
-        node: {status: Edge(edge.role, join=edge.join) for status, edge in edges.items()}
-        for node, edges in workflow.graph.items()
-    }
-    ends = {
-        name for edges in graph.values() for edge in edges.values() for name in (*edge.targets, edge.join)
-    }
-    if unknown := sorted((ends - {"", END, SUSPEND} | graph.keys() - {START}) - roles.keys()):
-        yield f"'{unknown[0]}' is not a role."
-    elif roles or graph:
-        found = validate.mistakes(replace(workflow, roles=roles, graph=graph))
-        yield from (mistake.message for mistake in found if mistake.fatal)
+def _stored(path: str) -> str:
+    """A name that is not UTF-8 is stored with question marks."""
+    return path.encode(errors="replace").decode()
 
 
 class _Player:
@@ -78,6 +63,8 @@ class _Player:
         self._paths = paths_of(self.policy)
         self._commits = named.commits(repo, events)
         self._changes = named.changes(repo, self._commits)
+        paths = {change.path for changes in self._changes.values() for change in changes}
+        self._risky = set(map(_stored, sensitive(list(paths), self.policy)))
         self._round: set[tuple[str, int]] = set()
         """The visits that were free to run, and have not reported back."""
         self._trees = {self.start.base_tree}
@@ -86,7 +73,7 @@ class _Player:
 
     def check_start(self) -> Iterator[Problem]:
         yield from self._holds(self.start.base, self.start.base_tree, "the base")
-        for mistake in _mistakes(self.start.workflow):
+        for mistake in pinned.mistakes(self.start.workflow):
             yield Problem("workflow", f"the pinned workflow is invalid: {mistake}")
 
     def check(self, event: Event) -> Iterator[Problem]:
@@ -158,13 +145,12 @@ class _Player:
             yield Problem("content", f"the commit of '{step.role}' does not follow the one before.")
 
     def _scope(self, step: Step, role: Role | None, changes: list[Change]) -> Iterator[Problem]:
-        # A name that is not UTF-8 is stored with question marks.
-        paths = [change.path.encode(errors="replace").decode() for change in changes]
-        for path in sorted(set(paths) - set(step.changed))[:1]:
+        paths = {_stored(change.path) for change in changes}
+        for path in sorted(paths - set(step.changed))[:1]:
             yield Problem("content", f"the record leaves out that '{step.role}' changed {path}.")
         if role is None:
             return
-        for path in sorted(set(sensitive(paths, self.policy)) - set(step.sensitive))[:1]:
+        for path in sorted((paths & self._risky) - set(step.sensitive))[:1]:
             yield Problem("scope", f"the record leaves out that {path} is in a risky area.")
         allow, recorded = self.state.now.allow, {finding.rule for finding in step.findings}
         if not limits.scope_findings(changes, role, allow, self._paths, self.repo.objects.read):
@@ -224,17 +210,15 @@ class _Player:
         state, repo = self.state, self.repo
         yield from self._released()
         problems = list(self._holds(merged.commit, merged.tree, "the merge commit"))
-        if problems or merged.onto not in self._commits:
-            yield from problems or [Problem("content", "the merge's target is no commit.")]
+        if problems or merged.onto not in self._commits or not repo.is_ancestor(merged.onto, merged.commit):
+            yield from problems or [Problem("content", "the merge commit does not follow its target.")]
+            return
+        # A person may have merged the target into the run's branch, to resolve a conflict.
+        bases = filter(None, [self.start.base, repo.git.maybe("merge-base", merged.onto, state.now.head)])
+        ours = self._commits[merged.onto].tree
+        if (merged.tree, []) not in (repo.merge_trees(repo.tree_of(b), ours, state.now.tree) for b in bases):
+            yield Problem("content", "the merge commit holds more or less than the approved change.")
         elif merged.tree != state.now.tree:
-            ours = self._commits[merged.onto].tree
-            # A person may have merged the target into the run's branch, to resolve a conflict.
-            bases = filter(None, [self.start.base, repo.git.maybe("merge-base", merged.onto, state.now.head)])
-            if (merged.tree, []) not in (
-                repo.merge_trees(repo.tree_of(b), ours, state.now.tree) for b in bases
-            ):
-                yield Problem("content", "the merge commit holds more or less than the approved change.")
-                return
             passed = {c.check for c in merged.checks if c.tree == merged.tree and not self._fails(c)}
             if passed != {*state.final_checks()}:
                 yield Problem("checks", "the merged tree did not pass every check.")

@@ -96,7 +96,11 @@ def _run(
         f"The signature, chain, steps, approvals and commits of run {id} hold.",
         f"It is {state.name}, with the verdict {state.verdict or 'none'}. Signed by {', '.join(names)}.",
     ]
-    return [], fields, rows + ["Run again here, the checks agree."] * (rerun and bool(state.verdict))
+    return (
+        [],
+        fields,
+        rows + ["Run again here, the checks come out no worse."] * (rerun and bool(state.verdict)),
+    )
 
 
 def _resolve(here: home.Home, remote: Remote | None, name: str | None) -> str:
@@ -138,5 +142,5 @@ def _range(
     if not problems:
         span = f"{outcome.base[:12]}..{outcome.head[:12]}"
         rows.append(f"Evidence covers {count(outcome.commits, 'commit')} in {span}.")
-        rows += ["Run again here, the checks agree."] * (rerun and bool(covered))
+        rows += ["Run again here, the checks come out no worse."] * (rerun and bool(covered))
     return problems, {"base": outcome.base, "head": outcome.head, "covered": covered, "rerun": rerun}, rows

@@ -69,7 +69,7 @@ def test_the_actions_verify_step(ann, run):
     assert "change under test" in in_job(ann, STEPS[1], GITHUB_ACTION_PATH=str(ann.repo)).stdout
 
 
-def test_init_writes_a_job_that_pins_the_verifier(ann):
+def test_init_writes_a_job_that_pins_the_verifier(ann, monkeypatch):
     verifier = f"https://github.com/team/git-agent.git@{COMMIT}"
     assert ann.agent("init", "--ci", "--verifier", verifier)["written"] == [ci.FILES["github"]]
     assert f"uses: team/git-agent@{COMMIT}" in (ann.repo / ci.FILES["github"]).read_text()
@@ -77,9 +77,12 @@ def test_init_writes_a_job_that_pins_the_verifier(ann):
     ann.sh("git remote add origin ../gitlab/shop.git")
     with team.acting_as(ann) as repo:
         job = ci.job(repo, "auto", verifier)
+        monkeypatch.setattr(ci, "_installed_from", lambda: "file:///somewhere@None")
+        assert '"git+${{ vars.GIT_AGENT_VERIFIER }}"' in ci.job(repo, "github", None).text
     assert job.path == ci.FILES["gitlab"] and COMMIT in yaml.safe_load(job.text)["evidence"]["script"][0]
 
 
+@pytest.mark.slow
 def test_the_gitlab_jobs_script(ann, run):
     _, *script = yaml.safe_load((TOP / "git_agent/audit/jobs/gitlab.yml").read_text())["evidence"]["script"]
     ann.sh(f"git clone -q --bare . ../r.git; git remote add origin ../r.git; {PLANTED}")

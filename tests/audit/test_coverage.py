@@ -173,6 +173,7 @@ def test_a_run_under_a_weaker_policy_does_not_cover(ann, run):
     assert broken(ann) == {"policy"}
 
 
+@pytest.mark.slow
 def test_a_rollback_counts_and_what_it_took_back_does_not(ann, run):
     ann.sh("git checkout -q main; git branch before")
     merge = ann.agent("approve")["merged"]
@@ -192,6 +193,7 @@ def test_a_rollback_counts_and_what_it_took_back_does_not(ann, run):
     assert ann.agent("verify")["ok"]
 
 
+@pytest.mark.slow
 def test_a_conflict_that_a_person_resolved_in_the_run(ann):
     ann.sh("git checkout -q main")
     run = ann.run(writer="sed -i 's/^line 3$/three/' notes.txt")
@@ -219,6 +221,7 @@ def test_exempt_people_need_only_sign(ann):
     assert broken(ann) == {"uncovered"}
 
 
+@pytest.mark.slow
 def test_rerun_trusts_no_recorded_result(ann, run):
     ann.sh("git checkout -q main")
     failing = ann.run(writer="touch broken")

@@ -43,6 +43,7 @@ def test_private_things_go_only_with_the_flag(pair):
     assert ben.agent("fork", run["steps"][0]["id"])["exit"] == 0
 
 
+@pytest.mark.slow
 def test_a_run_goes_on_in_another_clone_and_comes_back(pair):
     ann, ben = pair
     run = ann.run("--steps=1", workflow=team.TWO_WRITERS, **team.TWO_EDITS)
@@ -60,6 +61,7 @@ def test_a_run_goes_on_in_another_clone_and_comes_back(pair):
     assert rules(ann.agent("verify", "--signers", ann.home / "only-ann")) == {"untrusted-key"}
 
 
+@pytest.mark.slow
 def test_two_clones_that_diverge_on_a_run_lose_nothing(pair):
     ann, ben = pair
     id = ann.run(writer="echo six >> notes.txt")["id"]
@@ -78,6 +80,7 @@ def test_two_clones_that_diverge_on_a_run_lose_nothing(pair):
     assert ann.agent("show")["state"] == "merged" and set(ann.sh(journals).split()) == tips
 
 
+@pytest.mark.slow
 def test_a_fetch_keeps_edits_in_the_worktree(pair):
     ann, ben = pair
     run = ann.run(writer="echo six >> notes.txt")
@@ -116,6 +119,7 @@ def test_a_branch_takes_only_its_own_runs(ann, run):
     assert other not in everything and "UNPUSHED" not in everything
 
 
+@pytest.mark.slow
 def test_fetch_gives_no_ref_to_what_does_not_verify(pair, tmp_path):
     ann, ben = pair
     stranger = team.person(tmp_path / "stranger")
@@ -132,6 +136,7 @@ def test_fetch_gives_no_ref_to_what_does_not_verify(pair, tmp_path):
     assert bad not in ben.sh("git for-each-ref; git grep . refs/notes/agent")
 
 
+@pytest.mark.slow
 def test_without_named_keys_a_stranger_cannot_add_to_a_run(pair):
     ann, ben = pair
     ann.sh(f"git rm -q {team.SIGNERS}; git commit -qm 'no keys'; git push -q origin main")
@@ -145,6 +150,7 @@ def test_without_named_keys_a_stranger_cannot_add_to_a_run(pair):
     assert rules(ann.agent("fetch")) == {"untrusted-key"}
 
 
+@pytest.mark.slow
 def test_a_remote_that_refuses_or_is_absent_is_an_error(ann):
     assert "no default remote" in ann.agent("push")["error"]
     assert ann.agent("fetch", "../nowhere")["exit"] == 2

@@ -88,6 +88,15 @@ def test_a_note_or_a_branch_that_disagrees_with_the_journal(ann, run):
 
 
 @pytest.mark.slow
+def test_a_partial_clone_of_one_branch(ann, run, tmp_path):
+    ann.sh("git checkout -q main; sed -i '1i first' notes.txt; git commit -qam moved; git checkout -q topic")
+    ann.sh("git config uploadpack.allowFilter true")
+    ci = team.person(tmp_path / "ci")
+    ci.sh(f"git clone -q --filter=blob:none --depth 1 -b topic file://{ann.repo} .")
+    assert ci.agent("verify", "origin/main..HEAD")["covered"][0]["run"] == run["id"]
+
+
+@pytest.mark.slow
 def test_a_sha256_repository(tmp_path):
     ann, ben = team.team(tmp_path, NOTES, init="--object-format=sha256")
     run = ann.run(writer="echo six >> notes.txt")
