@@ -76,11 +76,15 @@ def verify_journal(repo: Repo, run: str, tip: str, trust: Trust) -> Verified:
 
 
 def _is_summed_up(repo: Repo, tip: str, state: State, record: Record) -> bool:
+    """Whether all that the summary states is true. One from an earlier version may state less."""
+    body = repo.objects.commit(tip).message.partition("\n\n")[2]
     try:
-        stated = msgspec.json.decode(repo.objects.commit(tip).message.partition("\n\n")[2], type=Summary)
+        msgspec.json.decode(body, type=Summary)
+        stated = msgspec.json.decode(body)
     except (msgspec.DecodeError, RecursionError):
         return False
-    return stated == summarize(state, record._replace(nodes=record.nodes[:1]).decoded()[0].time)
+    derived = summarize(state, record._replace(nodes=record.nodes[:1]).decoded()[0].time)
+    return all(stated.get(name, value) == value for name, value in msgspec.structs.asdict(derived).items())
 
 
 def verify_line(repo: Repo, line: bytes, commit: str, trust: Trust) -> Verified:

@@ -143,10 +143,14 @@ def test_signed_nonsense(view, run):
 def test_a_summary_that_differs_from_the_events(view, run):
     tip = view.refs(RUNS)[RUNS + run["id"]]
     tree, parents, message = view.objects.commit(tip)
-    forged = view.commit(tree, parents, message.replace("reviewable", "ready"))
-    assert [p.rule for p in verify_journal(view, run["id"], forged, trusted(view, None)).problems] == [
-        "summary"
-    ]
+
+    def found(old, new):
+        assert old in message
+        forged = view.commit(tree, parents, message.replace(old, new))
+        return [p.rule for p in verify_journal(view, run["id"], forged, trusted(view, None)).problems]
+
+    assert found("reviewable", "ready") == found('"verdict"', '"other"') == ["summary"]
+    assert found('"pending":"merge",', "") == []
 
 
 def test_no_signed_value_crashes_it(view, run):
