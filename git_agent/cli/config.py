@@ -13,6 +13,7 @@ from msgspec import inspect
 from git_agent.cli import output
 from git_agent.config import POLICY_FILE, Policy, UserSettings, config_home
 from git_agent.errors import UserError, suggestion
+from git_agent.providers import registry
 from git_agent.secrets import MASK, mask
 from git_agent.yamlfile import Document, read_text
 
@@ -99,7 +100,13 @@ def set_(key: str, value: str, repo: bool, as_json: bool) -> None:
     takes_text = any(isinstance(kind, inspect.StrType | inspect.LiteralType) for kind in kinds)
     # `[ -f x ]` is a command, where `[a, b]` is a list.
     is_text = takes_text and (len(kinds) == 1 or not value.startswith(("[", "{")) or value.startswith("[ "))
-    _change(file, {key: value if is_text else Document(value, "The value").value}, as_json)
+    values = {key: value if is_text else Document(value, "The value").value}
+    match key.split("."):
+        case ["providers", name, _, *_] if (
+            not repo and name in {*registry.CLIS} - file.read().providers.keys()
+        ):
+            values = {f"providers.{name}.kind": name, **values}
+    _change(file, values, as_json)
 
 
 @command.command("unset")
@@ -197,8 +204,6 @@ def _put(tree: Any, key: str, value: Any) -> bool:
 
 def _check_providers(settings: UserSettings, values: dict[str, Any]) -> None:
     """An entry that is built key by key is incomplete on the way, so only a whole one is checked."""
-    from git_agent.providers import registry
-
     for key, value in values.items():
         if key == "provider" and value:
             registry.checked(value.partition(":")[0], settings)
@@ -223,7 +228,13 @@ def _flat(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
     elif ".env." in key and any(word in key.upper() for word in ("KEY", "TOKEN", "SECRET", "PASS")):
         yield key, MASK
     else:
-        yield key, json.loads(mask(json.dumps(value, ensure_ascii=False)))
+        yield key, _masked(value)
+
+
+def _masked(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_masked(item) for item in value]
+    return mask(value) if isinstance(value, str) else value
 
 
 def _shown(value: Any) -> str:

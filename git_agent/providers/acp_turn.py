@@ -1,5 +1,6 @@
 """One turn with an ACP agent: the requests that we make, and those that we answer."""
 
+import asyncio
 import json
 import os
 import re
@@ -29,6 +30,8 @@ LOOKS = ("read", "search", "fetch")
 WRITES = ("edit", "delete", "move")
 CANCELLED = {"outcome": {"outcome": "cancelled"}}
 AUTH_REQUIRED = -32000
+GREETING = 60
+"""Seconds. A program that takes longer waits for input, or does not speak the protocol."""
 
 
 class AcpTurn(Record):
@@ -91,18 +94,25 @@ class AcpTurn(Record):
         self.agent = agent
         try:
             hello = {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": {}}
-            greeting = await agent.send_request("initialize", hello) or {}
+            async with asyncio.timeout(self.preset.settings.silence or GREETING):
+                greeting = await agent.send_request("initialize", hello) or {}
             if (version := greeting.get("protocolVersion")) != PROTOCOL_VERSION:
                 raise self._refusal(f"it speaks version {version} of ACP, not {PROTOCOL_VERSION}", None)
             self.can_resume = bool((greeting.get("agentCapabilities") or {}).get("loadSession"))
             await self._choose_model(await self._open())
             self.prompted = True
             prompt = {"sessionId": self.session, "prompt": [{"type": "text", "text": as_task(self.request)}]}
-            self.result = await agent.send_request("session/prompt", prompt) or {}
+            result = await agent.send_request("session/prompt", prompt)
+            self.result = {"stopReason": result["stopReason"], "usage": {**(result.get("usage") or {})}}
         except RequestError as error:
             message = f"{error}{program.last_words(json.dumps(error.data) if error.data else '')}"
             status = 401 if error.code == AUTH_REQUIRED else trouble.status_in(f"{error.code} {message}")
             raise self.interruption or self._refusal(message, status) from error
+        except TimeoutError:
+            said = program.last_words("".join(self.last_lines))
+            raise trouble.silent(self.name, self.preset.settings.silence or GREETING, said) from None
+        except (AttributeError, LookupError, TypeError) as error:
+            raise self._refusal(f"its answer does not follow the protocol ({error})", None) from error
 
     async def _open(self) -> Any:
         where = {"cwd": str(self.request.cwd), "mcpServers": []}

@@ -6,7 +6,7 @@ import pytest
 
 from git_agent.config import CommandRules
 from git_agent.evidence.usage import Usage
-from git_agent.providers import acp_link
+from git_agent.providers import acp_link, acp_turn
 from git_agent.providers.permissions import Permissions
 from git_agent.providers.protocol import NeedsApprovalError, ProviderError, SessionLostError
 from tests.kit import reply, rules
@@ -77,6 +77,7 @@ CHOICES = [{"optionId": name, "name": name, "kind": "allow_once"} for name in ("
         ({"error": {"code": -32603, "message": "Failed", "data": {"why": "429"}}}, "429.*Wait until"),
         ({"error": {"code": -32603, "message": "Quota exceeded"}}, "Quota exceeded. Add credit"),
         ({"crash": "Out of memory"}, "status 1 and no answer: Out of memory"),
+        ({"usage": [1]}, "does not follow the protocol"),
         ({"stop": "max_tokens"}, r"stopped early \(max_tokens\)"),
         ({"sleep": 60, "silence": 0.3}, "silent for 0.3 s"),
         ({"tools": [{"title": "Which?", "options": CHOICES}]}, r"asks: Which\? \(SQLite, Postgres\)"),
@@ -85,6 +86,13 @@ CHOICES = [{"optionId": name, "name": name, "kind": "allow_once"} for name in ("
 def test_trouble_says_what_happened(ask, script, message):
     with pytest.raises(ProviderError, match=message):
         ask(agent(**script))
+
+
+def test_a_program_that_never_greets_is_not_waited_for(ask, monkeypatch):
+    monkeypatch.setattr(acp_turn, "GREETING", 0.5)
+    monkeypatch.setattr(acp_link, "_GRACE", 0.1)
+    with pytest.raises(ProviderError, match=r"silent for 0\.5 s"):
+        ask({"kind": "acp", "argv": ["sh", "-c", "echo 'Continue? [y/n]'; sleep 600"]}, timeout=600)
 
 
 def test_an_agent_that_does_not_exit_is_ended(ask, monkeypatch):

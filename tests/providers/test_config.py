@@ -50,6 +50,11 @@ def test_get_gives_defaults_and_list_masks_credentials(file):
     assert "providers.a.env.ACME_KEY = [masked]\n" in config("list") == config()
 
 
+def test_a_known_cli_needs_no_kind(file):
+    config("set", "providers.codex.model", "m")
+    assert file.read_text() == "providers:\n  codex:\n    kind: codex\n    model: m\n"
+
+
 def test_the_builtin_provider_in_one_command(file):
     config("builtin", "http://localhost:1/v1", "m", "--key-env", "MY_KEY", "--default")
     settings = user_settings()
