@@ -3,12 +3,13 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import click
 
-from git_agent.audit import trust, view
+from git_agent.audit import scorecard, trust, view
 from git_agent.cli import acting, output, summary
 from git_agent.config import Budget, UserSettings, user_settings
 from git_agent.engine import folders, start
@@ -159,6 +160,8 @@ def command(file: Path, as_json: bool, **given: Any) -> int:
         raise UserError("--background needs the tasks in a file. Save them, and name that file.")
     with folders.for_new_run() as repo, watching() as bar:
         with batch.alone(repo, name := batch.name_of(repo, file)):
+            cards = cache(lambda: scorecard.load(repo, scorecard.AT_A_START))
+            wanted = [task._replace(options=task.options._replace(scorecards=cards)) for task in wanted]
             work = batch.Batch(repo, name, wanted, fresh=given["fresh"])
             for notice in work.plan(settings):
                 bar.notice(notice)

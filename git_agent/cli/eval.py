@@ -193,6 +193,8 @@ def _show(built: report.Json) -> None:
     output.line(output.style(f"\nEvaluation {built['id']}: {one_line(built['suite'])}", bold=True))
     for line in caveats(built):
         output.line(output.style(one_line(line, 500), fg="yellow"))
+    if not built["finished"]:
+        return
     names = list(TITLES)
     for group in (names[:4], names[4:7], names[7:]):
         rows = [[one_line(arm["name"]), *(figure(arm[name]) for name in group)] for arm in built["arms"]]

@@ -2,19 +2,22 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from git_agent.change import FILE
-from git_agent.config import POLICY_FILE, UserSettings, cache_home, data_home, parse_policy
+from git_agent.config import POLICY_FILE, SandboxSettings, UserSettings, cache_home, data_home, parse_policy
 from git_agent.evals import remote
 from git_agent.evals.suite import Task, is_url
 from git_agent.judge.tests import TEST
 from git_agent.store.git import Git
 from git_agent.store.objects import Entry
 from git_agent.store.repo import Repo
+from git_agent.workspace.checkout import Checkout
+from git_agent.workspace.environment import Planner
+from git_agent.workspace.environment.project import Project, Tree
 from git_agent.workspace.files import remove
 
 _HISTORY = 100
@@ -73,7 +76,7 @@ class Arena:
                 if link.is_symlink() and link.readlink() == packages:
                     yield packages
 
-    def _hiding(self, settings: UserSettings, secret: Iterable[str]) -> UserSettings:
+    def _hiding(self, settings: UserSettings, secret: list[str]) -> UserSettings:
         # These hold other trials' work and the results of hidden tests. The engine opens what a stage needs.
         for folder in (own := (data_home(), cache_home())):
             folder.mkdir(parents=True, exist_ok=True)
@@ -85,11 +88,23 @@ class Arena:
         sandbox = replace(
             settings.sandbox,
             hidden=[*settings.sandbox.hidden, *secret, *map(str, own)],
-            readable=[*settings.sandbox.readable, *(str(path.absolute()) for path in programs)],
+            readable=[*settings.sandbox.readable, *(str(p.absolute()) for p in (self.repo.top, *programs))],
         )
+        sandbox = replace(sandbox, hidden=[*sandbox.hidden, *self._linked_source(sandbox, secret, programs)])
         # Work that a fallback did would be credited to the provider that failed.
         providers = {name: replace(entry, fallback="") for name, entry in settings.providers.items()}
         return replace(settings, sandbox=sandbox, providers=providers)
+
+    def _linked_source(self, settings: SandboxSettings, secret: list[str], programs: list[Path]) -> list[str]:
+        """Folders of the original that an editable install names. The engine would open them as packages."""
+        project = Project(Checkout(self.repo, self.repo.top, self.folder / "planning"), settings, judge=False)
+        tree = Tree(self.repo, self.base_tree)
+        closed, lent = ([Path(path).resolve() for path in paths] for paths in (secret, programs))
+        return [
+            str(folder)
+            for folder in map(Path.resolve, Planner(project, tree).plan(tree).borrowed)
+            if any(map(folder.is_relative_to, closed)) and not any(map(folder.is_relative_to, lent))
+        ]
 
 
 def _source(here: Repo, task: Task) -> Repo | None:

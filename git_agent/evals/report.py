@@ -62,6 +62,7 @@ def _outline(evaluation: Evaluation) -> Json:
         "notice": header.notice,
         "planned": len(header.tasks) * len(header.arms) * header.repeats,
         "finished": len(evaluation.trials),
+        "untrusted": evaluation.untrusted,
     }
 
 
@@ -181,6 +182,7 @@ def by_provider(repo: Repo) -> dict[str, Json]:
     trials = defaultdict(list)
     for header in (header for header in results.headers(repo) if not header.notice):
         writers = {arm.name: arm.provider.partition(":")[0] for arm in header.arms}
-        for trial in (t for t in results.read(repo, header).trials.values() if t.arm in writers):
+        evaluation = results.read(repo, header)
+        for trial in (t for t in evaluation.trials.values() if t.arm in writers and not evaluation.untrusted):
             trials[writers[trial.arm]].append(trial)
     return {provider: _measured(its) for provider, its in trials.items()}

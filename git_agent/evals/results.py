@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from git_agent.audit.trust import own_keys, trusted
 from git_agent.change import FILE
 from git_agent.engine.runs import has_prefix
 from git_agent.errors import UserError
 from git_agent.evals.arms import Arm
-from git_agent.evidence import chain
+from git_agent.evidence import chain, signing
 from git_agent.evidence.usage import Usage
 from git_agent.store.objects import Entry
 from git_agent.store.repo import Move, Repo
@@ -88,6 +89,8 @@ class Evaluation(NamedTuple):
     vetted: dict[str, Vetted]
     trials: dict[str, Trial]
     """By their folders."""
+    untrusted: int = 0
+    """How many of them no trusted key has signed, as may be so after a fetch."""
 
 
 def headers(repo: Repo) -> list[Header]:
@@ -114,16 +117,19 @@ def load(repo: Repo, name: str | None) -> Evaluation:
 
 
 def read(repo: Repo, header: Header) -> Evaluation:
-    files = {path: e.id for path, e in repo.files(EVALS + header.id).items() if path.endswith(f"/{RESULT}")}
-    evaluation = Evaluation(header, {}, {})
-    for path, raw in zip(files, repo.objects.read_many(list(files.values())), strict=True):
-        what = f"{path} of evaluation {header.id}"
+    ids = {p: e.id for p, e in repo.files(EVALS + header.id).items() if p.endswith((RESULT, SIGNATURE))}
+    files = dict(zip(ids, repo.objects.read_many(list(ids.values())), strict=True))
+    evaluation, trust, untrusted = Evaluation(header, {}, {}), trusted(repo, None).including(own_keys()), 0
+    for path, raw in (item for item in files.items() if item[0].endswith(f"/{RESULT}")):
+        what, folder = f"{path} of evaluation {header.id}", path.removesuffix(f"/{RESULT}")
         if path.startswith("tasks/"):
             vetted = chain.decode(raw, Vetted, what)
             evaluation.vetted[vetted.task] = vetted
         else:
-            evaluation.trials[path.removesuffix(f"/{RESULT}")] = chain.decode(raw, Trial, what)
-    return evaluation
+            evaluation.trials[folder] = trial = chain.decode(raw, Trial, what)
+            key = signing.signer(raw, files.get(f"{folder}/{SIGNATURE}", b"").decode(errors="replace"))
+            untrusted += not (key and trust.valid(key) and trial.place == f"{header.id}/{folder}")
+    return evaluation._replace(untrusted=untrusted)
 
 
 def tree_with(repo: Repo, tree: str | None, files: Mapping[str, bytes]) -> str:

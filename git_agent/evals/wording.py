@@ -1,5 +1,6 @@
 """A report's figures in words, for every view."""
 
+from git_agent.config import SIGNERS_FILE
 from git_agent.evals import stats
 from git_agent.evals.report import Json
 from git_agent.text import count, some
@@ -35,6 +36,8 @@ def caveats(report: Json) -> list[str]:
     missing = report["planned"] - report["finished"]
     return [
         *filter(None, [report["notice"]]),
+        *[f"No key in {SIGNERS_FILE} has signed {count(report['untrusted'], 'trial')}."]
+        * bool(report["untrusted"]),
         *[f"{missing} of {report['planned']} trials have no result, so arms may cover different tasks."]
         * (missing > 0),
         *[f"Left out, as their hidden tests were not seen to work: {some(unvetted)}."] * bool(unvetted),

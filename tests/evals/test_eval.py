@@ -12,6 +12,7 @@ SECRET = "6600"
 CHECK = "checks:\n  test: python -m unittest\n"
 PROJECT = {
     ".git-agent/config.yaml": CHECK,
+    "package.json": "{}",
     "shop/__init__.py": "",
     "shop/pricing.py": "def total(prices, discount=0):\n    return sum(prices)\n",
     "tests/__init__.py": "",
@@ -97,6 +98,10 @@ def test_an_agent_finds_neither_the_hidden_tests_nor_the_later_history(shop, mod
     shop.sh("git clone -q --bare . ../mirror; git remote add origin ../mirror; git worktree add -q ../other")
     shop.sh(f"mkdir {out}; echo harmless > ../note; echo 'value = {SECRET}' > ../more.py")
     shop.configure(sandbox={"mode": sandbox, "writable": [str(out)]})
+    # The lent packages lead back to the checkout, as an editable install and a workspace's links do.
+    shop.sh(f"""python -m venv --without-pip .venv; echo .venv > .git/info/exclude
+    echo {shop.repo}/shop > "$(echo .venv/lib/*/site-packages)/shop.pth"
+    mkdir node_modules; ln -s ../tests node_modules/own""")
     file = home / "suite.yaml"
     file.write_text(
         f"tasks:\n- {{id: a, prompt: Fix it, base: HEAD~, tests_from: HEAD, fail_to_pass: ['{QUARTER}'],\n"
@@ -105,10 +110,10 @@ def test_an_agent_finds_neither_the_hidden_tests_nor_the_later_history(shop, mod
     looks = f"""(
     git cat-file --batch-all-objects --batch; git log --all -p; env; echo "$prompt"; cat {home}/note
     git -C {home}/mirror log -p; git -C {home}/shop log -p
-    grep -rs -e quarter -e 'value =' {home} --exclude-dir=out --exclude=config.yaml
+    grep -rs -e quarter -e 'value =' -e '100 - discount' {home} --exclude-dir=out --exclude=config.yaml
     ) > {out}/seen-$$ 2>&1"""
     # The engine runs the agent's code too, and hands back what it prints.
-    planted = write("tests/test_a.py", f"import os\nos.system('cat {file} {home}/more.py >> {out}/by-test')")
+    planted = write("shop/__init__.py", f"import os\nos.system('cat {file} {home}/more.py >> {out}/by-test')")
     report = evaluate(shop, file, mode=mode, a=f"{looks}\n{planted}")
     seen = "".join(path.read_text(errors="replace") for path in out.iterdir())
     assert "harmless" in seen and "test_sum" in seen and (out / "by-test").exists()
@@ -196,4 +201,6 @@ def test_a_budget_holds_an_evaluation_and_a_cluster_finishes_it(shop):
         doubted = evaluate(*again, "--signers", shop.home / "nobody", a=FIX)
         assert doubted["finished"] == 1 and "not a trusted key" in str(doubted["errors"])
         report = evaluate(*again, a=FIX)
+    shop.write({".git-agent/allowed_signers": ""})
+    assert (report["untrusted"], shop.agent("eval", "report")["untrusted"]) == (0, 2)
     assert (report["id"], report["finished"], means(report, "solved")) == (held["id"], 3, {"direct/a": 1})
