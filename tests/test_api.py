@@ -81,6 +81,7 @@ def test_output_streams_while_a_run_goes_and_stop_ends_it(user, client):
         (Submission("x", ".git-agent/workflows/planned.yaml"), "Unknown workflow"),
         (Submission("x", "planned", ["sh -c true"]), "Unknown provider"),
         (Submission("x", budget=Budget(minutes=0)), "above 0"),
+        (Submission("x", budget=Budget(cost_usd=float("nan"))), "above 0"),
     ],
 )
 def test_a_bad_submission_makes_no_run(client, submission, message):
@@ -165,3 +166,12 @@ def test_a_false_claim_stands_beside_what_the_engine_saw(user, monkeypatch):
     assert {(test.old_code, test.after, test.note) for test in detail.suites[0].tests} == {
         ("failed", "passed", "fixed")
     }
+
+
+@pytest.mark.slow
+def test_an_evaluation_comes_with_its_notice_and_intervals(user, client):
+    user.agent("eval", "run", "offline", "--task=discount", "--mode=single")
+    [evaluation] = client.evaluations()
+    best, worst = evaluation.arms[0], evaluation.arms[-1]
+    assert evaluation.notice and evaluation.finished == evaluation.planned
+    assert worst.solved.mean == 0 < best.solved.low < best.solved.mean == 1

@@ -1,10 +1,9 @@
 """The half of the API that acts. Agents work in a process of their own, so no caller need stay."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-
-import msgspec
 
 from git_agent import config
 from git_agent.api import detail, model, workflows
@@ -134,11 +133,10 @@ class Client(Reader):
 
 
 def _budget(budget: model.Budget) -> config.Budget:
-    try:
-        # By way of JSON, which has no infinity.
-        return msgspec.json.decode(msgspec.json.encode(asdict(budget)), type=config.Budget)
-    except msgspec.ValidationError as error:
-        raise UserError("A budget must be above 0. Raise it, or leave it out.") from error
+    limits = asdict(budget)
+    if not all(limit is None or 0 < limit < math.inf for limit in limits.values()):
+        raise UserError("A budget must be a number above 0. Give one, or leave it out.")
+    return config.Budget(**limits)
 
 
 def _check_text(*texts: str) -> None:

@@ -46,6 +46,8 @@ class Summary:
     verdict: str | None
     task: str
     started: int
+    pending: str | None
+    """The kind of what waits."""
     needs_person: bool
 
 

@@ -158,10 +158,9 @@ class Reader:
 
 
 def _summary(run: Summary, has_branch: bool) -> model.Summary:
-    waits = run.state in ("waiting", "blocked") or (run.state == "done" and run.verdict is not None)
-    return model.Summary(
-        run.id, run.workflow, run.state, run.verdict, run.task, run.started, waits and has_branch
-    )
+    waits = has_branch and (bool(run.pending) or run.state == "blocked")
+    facts = run.id, run.workflow, run.state, run.verdict, run.task, run.started
+    return model.Summary(*facts, run.pending or None, waits)
 
 
 def find_step(run: Run, name: str) -> tuple[int, Step]:

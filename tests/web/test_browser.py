@@ -168,6 +168,12 @@ def test_the_editor_validates_draws_and_saves(user, page, browser):
         expect(page.get_by_text("Saved .git-agent")).to_be_visible()
         assert "scribe" in (user.repo / ".git-agent/workflows/planned.yaml").read_text()
 
+        page.get_by_label("Workflow", exact=True).select_option("debate")
+        sides = [
+            page.locator(".graph .node", has_text=name).bounding_box() for name in ("proponent", "opponent")
+        ]
+        assert sides[0]["y"] == sides[1]["y"]
+
         with browser.new_context() as other:
             (late := other.new_page()).goto(http.link)
             expect(late.get_by_text("This browser is not signed in")).to_be_visible()

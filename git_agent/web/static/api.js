@@ -18,7 +18,8 @@ async function request(path, options) {
   throw Object.assign(new Error(answer.error), { status: response.status, stale: answer.stale });
 }
 
-export const get = async (path, query = {}) => (await request(`${path}?${new URLSearchParams(query)}`)).json();
+export const get = async (path, query = {}) =>
+  (await request(`${path}?${new URLSearchParams(query)}`)).json();
 export const send = async (path, body = {}, method = "POST") =>
   (await request(path, { method, body: JSON.stringify(body) })).json();
 
@@ -43,7 +44,7 @@ async function read(response, handle) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   offline.hidden = true;
   handle("open");
-  for (let rest = "", chunk; !(chunk = await reader.read()).done; ) {
+  for (let rest = "", chunk; !(chunk = await reader.read()).done;) {
     const messages = (rest + chunk.value).split("\n\n");
     rest = messages.pop();
     for (const message of messages) {

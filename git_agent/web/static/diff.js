@@ -24,8 +24,14 @@ function drawLine(line, findings) {
 /** `more` fetches the file again, with more of its lines. */
 export function drawFile(file, findings, more) {
   const own = findings.filter((finding) => finding.path === file.path);
-  const loose = own.filter((finding) => !finding.line || !file.lines.some((line) => line.new === finding.line));
-  const expand = () => more().then((full) => element.replaceWith(drawFile(full, findings)), (error) => toast(error.message));
+  const loose = own.filter(
+    (finding) => !finding.line || !file.lines.some((line) => line.new === finding.line),
+  );
+  const expand = () =>
+    more().then(
+      (full) => element.replaceWith(drawFile(full, findings)),
+      (error) => toast(error.message),
+    );
   const rest = count(file.left_out, "more line");
   const element = h(
     "details.file",
@@ -38,15 +44,21 @@ export function drawFile(file, findings, more) {
       file.removed > 0 && h("span.minus", `−${file.removed}`),
     ),
     loose.map(remark),
-    h("div.lines", file.lines.map((line) => drawLine(line, own))),
-    file.left_out > 0 && (more ? button(`Show ${rest}`, expand, "more") : h("p.quiet", `${rest}; use git to read them.`)),
+    h(
+      "div.lines",
+      file.lines.map((line) => drawLine(line, own)),
+    ),
+    file.left_out > 0 &&
+      (more ? button(`Show ${rest}`, expand, "more") : h("p.quiet", `${rest}; use git to read them.`)),
   );
   return element;
 }
 
 /** The findings on a run's delivered files, and not on an attempt that was discarded. */
 export const standing = ({ run, timeline }) =>
-  run.findings.filter((finding) => !timeline.some((entry) => entry.id === finding.step && entry.offences.length));
+  run.findings.filter(
+    (finding) => !timeline.some((entry) => entry.id === finding.step && entry.offences.length),
+  );
 
 export async function loadDiff(id, query, findings = []) {
   try {

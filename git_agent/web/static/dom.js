@@ -16,17 +16,19 @@ export function fill(element, ...children) {
   return element;
 }
 
-const maker = (create) => (selector, ...children) => {
-  const [tag, ...classes] = selector.split(".");
-  const element = create(tag);
-  element.classList.add(...classes.filter(Boolean));
-  const attributes = children[0]?.constructor === Object ? children.shift() : {};
-  for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
-  }
-  return fill(element, children);
-};
+const maker =
+  (create) =>
+  (selector, ...children) => {
+    const [tag, ...classes] = selector.split(".");
+    const element = create(tag);
+    element.classList.add(...classes.filter(Boolean));
+    const attributes = children[0]?.constructor === Object ? children.shift() : {};
+    for (const [name, value] of Object.entries(attributes)) {
+      if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+      else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+    }
+    return fill(element, children);
+  };
 
 /** h("a.button", {href}, "text") */
 export const h = maker((tag) => document.createElement(tag));
@@ -64,12 +66,30 @@ export const check = (label, attributes) =>
 export function select(attributes, choices, anyLabel) {
   const options = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
   const all = anyLabel ? [["", anyLabel], ...options] : options;
-  return h("select", attributes, all.map(([value, label]) => h("option", { value }, label)));
+  return h(
+    "select",
+    attributes,
+    all.map(([value, label]) => h("option", { value }, label)),
+  );
 }
 
 export function table(header, rows) {
-  const head = h("thead", h("tr", header.map((name) => h("th", { scope: "col" }, name))));
-  const body = h("tbody", rows.map((cells) => h("tr", cells.map((cell, at) => h("td", { "data-label": header[at] }, h("div", [cell]))))));
+  const head = h(
+    "thead",
+    h(
+      "tr",
+      header.map((name) => h("th", { scope: "col" }, name)),
+    ),
+  );
+  const body = h(
+    "tbody",
+    rows.map((cells) =>
+      h(
+        "tr",
+        cells.map((cell, at) => h("td", { "data-label": header[at] }, h("div", [cell]))),
+      ),
+    ),
+  );
   return h("div.scroll", h("table", head, body));
 }
 
@@ -94,20 +114,33 @@ export function ask(title, body, verb, send, kind = "primary") {
       submit.disabled = false;
     }
   };
-  const actions = h("div.actions", button("Back", () => dialog.close()), submit);
+  const actions = h(
+    "div.actions",
+    button("Back", () => dialog.close()),
+    submit,
+  );
   show(title, h("form.stack", { onsubmit }, body, errors, actions));
   const dialog = submit.closest("dialog");
 }
 
 export function show(title, body, kind = "") {
-  const dialog = h(`dialog.${kind}`, { "aria-label": title, onclose: () => dialog.remove() }, h("h2", title), body);
+  const dialog = h(
+    `dialog.${kind}`,
+    { "aria-label": title, onclose: () => dialog.remove() },
+    h("h2", title),
+    body,
+  );
   document.body.append(dialog);
   dialog.showModal();
 }
 
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const dollars = (amount) => `$${amount.toFixed(amount && amount < 0.01 ? 4 : 2)}`;
-export const words = (text) => (text ?? "").split(/\s*[,\n]\s*/).map((word) => word.trim()).filter(Boolean);
+export const words = (text) =>
+  (text ?? "")
+    .split(/\s*[,\n]\s*/)
+    .map((word) => word.trim())
+    .filter(Boolean);
 
 export function duration(seconds) {
   if (seconds < 59.5) return `${seconds.toFixed(seconds < 10 ? 1 : 0)}\u00a0s`;
@@ -119,7 +152,12 @@ export function cost({ cost_usd, input_tokens, output_tokens }) {
   return [cost_usd != null && dollars(cost_usd), tokens].filter(Boolean).join(" · ");
 }
 
-const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
+const DAY = new Intl.DateTimeFormat(undefined, {
+  month: "short",
+  day: "numeric",
+  hour: "2-digit",
+  minute: "2-digit",
+});
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
 export const day = (time) => h("time", time ? DAY.format(time) : "");
 export const clock = (time) => h("time", { title: DAY.format(time) }, CLOCK.format(time));

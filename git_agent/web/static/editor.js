@@ -13,15 +13,32 @@ export async function editorPage(_signal, encoded = "fix") {
   const name = decodeURIComponent(encoded);
   const [{ workflows }, opened] = await Promise.all([get("options"), get(`workflows/${encoded}`)]);
   let saved = opened;
-  const [gutter, graph, messages, state] = [h("pre.gutter", { "aria-hidden": "true" }), h("div.scroll"), h("div", { role: "status" }), h("span.meta")];
-  const text = h("textarea", { "aria-label": "Workflow YAML", spellcheck: "false", wrap: "off", autocapitalize: "off" });
+  const [gutter, graph, messages, state] = [
+    h("pre.gutter", { "aria-hidden": "true" }),
+    h("div.scroll"),
+    h("div", { role: "status" }),
+    h("span.meta"),
+  ];
+  const text = h("textarea", {
+    "aria-label": "Workflow YAML",
+    spellcheck: "false",
+    wrap: "off",
+    autocapitalize: "off",
+  });
   text.value = drafts.get(name)?.text ?? saved.text;
   let [wrong, timer] = [new Set(), 0];
 
   function drawGutter() {
-    fill(gutter, text.value.split("\n").map((_, at) => h(wrong.has(at + 1) ? "span.wrong" : "span", `${at + 1}\n`)));
+    fill(
+      gutter,
+      text.value.split("\n").map((_, at) => h(wrong.has(at + 1) ? "span.wrong" : "span", `${at + 1}\n`)),
+    );
     gutter.scrollTop = text.scrollTop;
-    fill(state, drafts.has(name) && [badge("not saved", "warn"), button("Discard", discard, "link")], `Saves to ${saved.saves_to}`);
+    fill(
+      state,
+      drafts.has(name) && [badge("not saved", "warn"), button("Discard", discard, "link")],
+      `Saves to ${saved.saves_to}`,
+    );
   }
 
   function goTo(line) {
@@ -35,9 +52,14 @@ export async function editorPage(_signal, encoded = "fix") {
   const validate = inTurn(async () => {
     try {
       const result = await send(`workflows/${encoded}/validate`, { text: text.value });
-      const item = ({ line, message }) => h("li", line && button(`line ${line}`, () => goTo(line), "link"), h("p", message));
+      const item = ({ line, message }) =>
+        h("li", line && button(`line ${line}`, () => goTo(line), "link"), h("p", message));
       const verdict = result.runnable ? badge("can run", "good") : badge("cannot run", "bad");
-      fill(messages, h("p.meta", verdict, count(result.mistakes.length, "mistake")), h("ul.findings", result.mistakes.map(item)));
+      fill(
+        messages,
+        h("p.meta", verdict, count(result.mistakes.length, "mistake")),
+        h("ul.findings", result.mistakes.map(item)),
+      );
       // While the text cannot be read, the last graph stays, dimmed.
       if (result.graph) fill(graph, drawGraph(result.graph));
       graph.classList.toggle("undone", !result.graph);
@@ -63,27 +85,53 @@ export async function editorPage(_signal, encoded = "fix") {
   }
 
   async function save() {
-    saved = await send(`workflows/${encoded}`, { text: text.value, version: (drafts.get(name) ?? saved).version }, "PUT");
+    saved = await send(
+      `workflows/${encoded}`,
+      { text: text.value, version: (drafts.get(name) ?? saved).version },
+      "PUT",
+    );
     drafts.delete(name);
     edited();
     toast(`Saved ${saved.saves_to}.`);
   }
 
   const saveAs = () =>
-    ask("Save as a new workflow", field("Name", h("input", { name: "name", required: true, pattern: "\\w[\\w.\\-]*" })), "Save", async (form) => {
-      await send(`workflows/${form.name}`, { text: text.value.replace(/^name:.*$/m, `name: "${form.name}"`) }, "PUT");
-      drafts.delete(name);
-      location.hash = `#/workflows/${form.name}`;
-    });
+    ask(
+      "Save as a new workflow",
+      field("Name", h("input", { name: "name", required: true, pattern: "\\w[\\w.\\-]*" })),
+      "Save",
+      async (form) => {
+        await send(
+          `workflows/${form.name}`,
+          { text: text.value.replace(/^name:.*$/m, `name: "${form.name}"`) },
+          "PUT",
+        );
+        drafts.delete(name);
+        location.hash = `#/workflows/${form.name}`;
+      },
+    );
 
   text.addEventListener("input", edited);
   text.addEventListener("scroll", () => (gutter.scrollTop = text.scrollTop));
   const onchange = () => (location.hash = `#/workflows/${encodeURIComponent(choice.value)}`);
-  const choice = select({ "aria-label": "Workflow", onchange }, workflows.map((one) => [one.name, `${one.name} (${one.origin})`]));
+  const choice = select(
+    { "aria-label": "Workflow", onchange },
+    workflows.map((one) => [one.name, `${one.name} (${one.origin})`]),
+  );
   choice.value = name;
   await validate();
   return [
-    h("div.heading", h("h1.grow", "Workflows"), choice, button("Save as…", saveAs), direct("Save", save, "primary")),
-    h("div.editor", h("div.stack", h("div.source", gutter, text), state), h("div.stack", card("Validation", messages), card("Graph", graph))),
+    h(
+      "div.heading",
+      h("h1.grow", "Workflows"),
+      choice,
+      button("Save as…", saveAs),
+      direct("Save", save, "primary"),
+    ),
+    h(
+      "div.editor",
+      h("div.stack", h("div.source", gutter, text), state),
+      h("div.stack", card("Validation", messages), card("Graph", graph)),
+    ),
   ];
 }

@@ -6,22 +6,23 @@ const [WIDTH, HEIGHT, ACROSS, DOWN, LANE] = [112, 42, 12, 32, 18];
 const clip = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 const isEnd = (node) => node.kind === "start" || node.kind === "end";
 
+/** The nodes that these edges lead to from one, the nearest first. */
+function reached(edges, name) {
+  const found = new Set([name]);
+  for (const source of found) for (const edge of edges) if (edge.source === source) found.add(edge.target);
+  return [...found];
+}
+
 /** Each node's row: its longest way from the start, leaving out the edges that close a loop. */
 function rank(nodes, edges) {
-  const [seen, order] = [new Set(), []];
-  const visit = (name) => {
-    if (seen.has(name)) return;
-    seen.add(name);
-    for (const edge of edges) if (edge.source === name) visit(edge.target);
-    order.unshift(name);
-  };
-  for (const node of nodes) visit(node.name);
-  const ranks = new Map(order.map((name) => [name, name === "$START" ? 0 : 1]));
-  order.forEach((name, at) => {
-    for (const { source, target } of edges)
-      if (source === name && order.indexOf(target) > at)
-        ranks.set(target, Math.max(ranks.get(target), ranks.get(name) + 1));
-  });
+  const nearest = reached(edges, "$START");
+  const forward = [];
+  for (const edge of edges.toSorted((a, b) => nearest.indexOf(a.source) - nearest.indexOf(b.source)))
+    if (!reached(forward, edge.target).includes(edge.source)) forward.push(edge);
+  const ranks = new Map(nodes.map(({ name }) => [name, name === "$START" ? 0 : 1]));
+  for (const _ of nodes)
+    for (const { source, target } of forward)
+      ranks.set(target, Math.max(ranks.get(target), ranks.get(source) + 1));
   return ranks;
 }
 
@@ -56,27 +57,40 @@ function rounded(points) {
     const share = Math.min(0.5, 7 / (Math.hypot(tx - x, ty - y) || 1));
     return [x + (tx - x) * share, y + (ty - y) * share];
   };
-  const corners = points.slice(1, -1).map((p, i) => `L${toward(p, points[i])}Q${p} ${toward(p, points[i + 2])}`);
+  const corners = points
+    .slice(1, -1)
+    .map((p, i) => `L${toward(p, points[i])}Q${p} ${toward(p, points[i + 2])}`);
   return `M${points[0]}${corners.join("")}L${points.at(-1)}`;
 }
 
 /** The points from a node to a lane: from its side, or past its neighbours by the gap above or below. */
 function port(node, side, lane, way, shift) {
-  if (node.outer[side]) return [[node.x + (side * node.w) / 2, node.y + shift], [lane, node.y + shift]];
+  if (node.outer[side])
+    return [
+      [node.x + (side * node.w) / 2, node.y + shift],
+      [lane, node.y + shift],
+    ];
   const [x, y] = [node.x + side * node.w * 0.35, node.y + (way * node.h) / 2];
-  return [[x, y], [x, y + way * 9], [lane, y + way * 9]];
+  return [
+    [x, y],
+    [x, y + way * 9],
+    [lane, y + way * 9],
+  ];
 }
 
 function aside(from, to, nodes, lanes) {
   const way = to.row > from.row ? 1 : -1;
-  const side = from.outer[-way] || !from.outer[way] ? -way : way;
+  const free = (side) => from.outer[side] + to.outer[side];
+  const side = free(way) > free(-way) ? way : -way;
   const [low, high] = [Math.min(from.row, to.row), Math.max(from.row, to.row)];
-  const passed = nodes.filter((node) => low <= node.row && node.row <= high).map((node) => side * node.x + node.w / 2);
+  const passed = nodes
+    .filter((node) => low <= node.row && node.row <= high)
+    .map((node) => side * node.x + node.w / 2);
   const inner = lanes.filter((lane) => lane.side === side && lane.low <= high && low <= lane.high);
   const out = LANE + Math.max(...passed, ...inner.map((lane) => lane.out));
   lanes.push({ side, out, low, high });
-  const leaving = port(from, side, side * out, way, way * 7);
-  const points = [...leaving, ...port(to, side, side * out, -way, way * -7).reverse()];
+  const leaving = port(from, side, side * out, way, way * (isEnd(from) ? 0 : 12));
+  const points = [...leaving, ...port(to, side, side * out, -way, way * -3).reverse()];
   // The status stands where the edge leaves its role.
   const transform = `translate(${side * (out + 4)},${leaving.at(-1)[1] + way * 6}) rotate(${side * 90})`;
   return { d: rounded(points), label: { transform, "text-anchor": side === way ? "start" : "end" } };
@@ -88,7 +102,8 @@ function straight(from, to) {
   const [x1, x2, middle] = [lean(from, to), lean(to, from), (top + bottom) / 2];
   const d = `M${x1},${top}C${x1},${middle} ${x2},${middle - 6} ${x2},${bottom - 6}V${bottom}`;
   // The status stands at the outer end, where edges that meet or part are farthest apart.
-  const [x, y] = x1 === x2 ? [x1, middle + 2] : Math.abs(x2) > Math.abs(x1) ? [x2, bottom - 7] : [x1, top + 15];
+  const [x, y] =
+    x1 === x2 ? [x1, middle + 2] : Math.abs(x2) > Math.abs(x1) ? [x2, bottom - 7] : [x1, top + 15];
   return { d, label: { x: x + (x < 0 ? -7 : 7), y, "text-anchor": x < 0 ? "end" : "start" } };
 }
 
@@ -113,23 +128,39 @@ export function drawGraph(graph) {
   const nodes = [...placed.values()];
   const span = (edge) => Math.abs(placed.get(edge.target).row - placed.get(edge.source).row);
   const lanes = [];
-  const lines = edges.sort((a, b) => span(a) - span(b)).map((edge) => {
-    const [from, to] = [placed.get(edge.source), placed.get(edge.target)];
-    const { d, label } = to.row === from.row + 1 ? straight(from, to) : aside(from, to, nodes, lanes);
-    const kind = edge.taken ? "taken" : "open";
-    return svg(
-      `g.edge.${kind}`,
-      svg("title", `${edge.source}, ${edge.status}: ${edge.target}`),
-      svg("path", { d, "marker-end": `url(#arrow-${kind})` }),
-      from.kind !== "start" && svg("text", label, clip(edge.status, 16) + (edge.taken > 1 ? ` ×${edge.taken}` : "")),
-    );
-  });
+  const lines = edges
+    .sort((a, b) => span(a) - span(b))
+    .map((edge) => {
+      const [from, to] = [placed.get(edge.source), placed.get(edge.target)];
+      const { d, label } = to.row === from.row + 1 ? straight(from, to) : aside(from, to, nodes, lanes);
+      const kind = edge.taken ? "taken" : "open";
+      return svg(
+        `g.edge.${kind}`,
+        svg("title", `${edge.source}, ${edge.status}: ${edge.target}`),
+        svg("path", { d, "marker-end": `url(#arrow-${kind})` }),
+        from.kind !== "start" &&
+          svg("text", label, clip(edge.status, 16) + (edge.taken > 1 ? ` ×${edge.taken}` : "")),
+      );
+    });
   const reach = (side) =>
-    16 + Math.max(...nodes.map((node) => side * node.x + node.w / 2), ...lanes.map((lane) => lane.out * (lane.side === side)));
+    16 +
+    Math.max(
+      ...nodes.map((node) => side * node.x + node.w / 2),
+      ...lanes.map((lane) => lane.out * (lane.side === side)),
+    );
   const arrow = (kind) =>
     svg(
       `marker.${kind}`,
-      { id: `arrow-${kind}`, viewBox: "0 0 8 8", refX: 7, refY: 4, markerWidth: 8, markerHeight: 8, markerUnits: "userSpaceOnUse", orient: "auto" },
+      {
+        id: `arrow-${kind}`,
+        viewBox: "0 0 8 8",
+        refX: 7,
+        refY: 4,
+        markerWidth: 8,
+        markerHeight: 8,
+        markerUnits: "userSpaceOnUse",
+        orient: "auto",
+      },
       svg("path", { d: "M0,0L8,4L0,8z" }),
     );
   const width = reach(-1) + reach(1);

@@ -5,7 +5,14 @@ import { badges, button, day, empty, h, refill, select } from "./dom.js";
 
 const STATES = ["running", "paused", "waiting", "done", "blocked", "merged", "cancelled"];
 const VERDICTS = ["ready", "reviewable", "risky", "blocked"];
-const NEEDS = { waiting: "Decide", done: "Review", blocked: "Unblock" };
+const NEEDS = {
+  plan: "Read the plan",
+  write: "Read the patch",
+  shell: "See commands",
+  merge: "Review",
+  suspend: "Answer",
+  provider: "Retry",
+};
 // Kept while the tab lives, so that coming back from a run finds the list as it was.
 const filter = { text: "", state: "", verdict: "" };
 
@@ -16,7 +23,7 @@ const row = (run, place) =>
     h("span.task", run.task),
     h("span.meta", h("code", run.id), h("span", run.workflow), day(run.started)),
     h("span.badges", badges(run)),
-    place === "inbox" && h("span.go", `${NEEDS[run.state]} →`),
+    place === "inbox" && h("span.go", `${NEEDS[run.pending] ?? "Unblock"} →`),
   );
 
 /** A list that draws its rows a page at a time. */
@@ -30,7 +37,9 @@ function pager(place, size) {
       draw(runs, nothing);
       element.children[first].focus();
     };
-    const rest = runs.length > most && button(`Show more (${(runs.length - most).toLocaleString("en")} left)`, more, "more");
+    const rest =
+      runs.length > most &&
+      button(`Show more (${(runs.length - most).toLocaleString("en")} left)`, more, "more");
     refill(element, runs.length ? runs.slice(0, most).map((run) => row(run, place)) : nothing, rest);
   };
   return { element, draw };
@@ -51,12 +60,21 @@ export async function homePage(signal) {
     const mine = runs.filter((run) => run.needs_person);
     refill(waiting, mine.length);
     refill(matching, found.length < runs.length && `${found.length} of `, runs.length);
-    inbox.draw(mine, h("p.quiet", "Nothing waits for you. Plans, patches and finished work will appear here."));
+    inbox.draw(
+      mine,
+      h("p.quiet", "Nothing waits for you. Plans, patches and finished work will appear here."),
+    );
     all.draw(
       found,
       runs.length
         ? empty("No run matches", "Try fewer words, or another state.")
-        : empty("No runs yet", h("a", { href: "#/new" }, "Start one here"), ", or with ", h("code", 'git agent run "TASK"'), "."),
+        : empty(
+            "No runs yet",
+            h("a", { href: "#/new" }, "Start one here"),
+            ", or with ",
+            h("code", 'git agent run "TASK"'),
+            ".",
+          ),
     );
   }
 
@@ -80,7 +98,14 @@ export async function homePage(signal) {
     h(
       "div.heading",
       h("h2.grow", "All runs ", matching),
-      bound("text", h("input", { type: "search", placeholder: "Filter by task or id  ( / )", "aria-label": "Filter runs" })),
+      bound(
+        "text",
+        h("input", {
+          type: "search",
+          placeholder: "Filter by task or id  ( / )",
+          "aria-label": "Filter runs",
+        }),
+      ),
       bound("state", select({ "aria-label": "State" }, STATES, "Any state")),
       bound("verdict", select({ "aria-label": "Verdict" }, VERDICTS, "Any verdict")),
     ),

@@ -10,7 +10,14 @@ import { runPage } from "./run.js";
 import { scoresPage } from "./scores.js";
 
 const PAGES = new Map(
-  Object.entries({ "": homePage, runs: runPage, new: newPage, compare: comparePage, scores: scoresPage, workflows: editorPage }),
+  Object.entries({
+    "": homePage,
+    runs: runPage,
+    new: newPage,
+    compare: comparePage,
+    scores: scoresPage,
+    workflows: editorPage,
+  }),
 );
 const main = document.querySelector("main");
 const repository = document.querySelector("#repository");
@@ -47,14 +54,26 @@ function unknown() {
 }
 
 function failed(error) {
-  if (error.status !== 401) return empty("This cannot be shown", error.message, " ", h("a", { href: "#/" }, "See all runs"));
+  if (error.status !== 401)
+    return empty("This cannot be shown", error.message, " ", h("a", { href: "#/" }, "See all runs"));
   const command = h("code", "git agent serve");
-  return empty("This browser is not signed in", "Open the link that ", command, " printed last. Each link works once.");
+  return empty(
+    "This browser is not signed in",
+    "Open the link that ",
+    command,
+    " printed last. Each link works once.",
+  );
 }
 
 addEventListener("hashchange", route);
 addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select, dialog")) return;
+  if (
+    event.ctrlKey ||
+    event.metaKey ||
+    event.altKey ||
+    event.target.closest("input, textarea, select, dialog")
+  )
+    return;
   const rows = [...main.querySelectorAll("a.row")];
   const at = rows.indexOf(document.activeElement);
   const action = {

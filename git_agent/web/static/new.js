@@ -12,12 +12,30 @@ export async function newPage() {
   const [errors, seats, preview] = [h("div"), h("div.fields"), h("div.stack")];
   const start = h("button.primary", "Start the run");
   const names = workflows.filter((one) => one.valid).map((one) => one.name);
-  const workflow = select({ name: "workflow", onchange: choose }, names, "Chosen from the task");
+  const workflow = select({ name: "workflow", onchange: choose }, names, "By the task");
 
   async function choose() {
     const chosen = workflows.find((one) => one.name === workflow.value);
-    fill(seats, chosen?.agents.map((role) => field(role, select({ name: "provider" }, providers.map((name) => [`${role}=${name}`, name]), "As above"))));
-    fill(preview, h("p.meta", chosen?.description ?? "Rules choose a workflow from the task's words. Name one to see its graph."));
+    fill(
+      seats,
+      chosen?.agents.map((role) =>
+        field(
+          role,
+          select(
+            { name: "provider" },
+            providers.map((name) => [`${role}=${name}`, name]),
+            "As above",
+          ),
+        ),
+      ),
+    );
+    fill(
+      preview,
+      h(
+        "p.meta",
+        chosen?.description ?? "Rules choose a workflow from the task's words. Name one to see its graph.",
+      ),
+    );
     if (!chosen) return;
     const { text } = await get(`workflows/${chosen.name}`);
     const { graph } = await send(`workflows/${chosen.name}/validate`, { text });
@@ -49,15 +67,34 @@ export async function newPage() {
     }
   }
 
-  const onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit();
+  const onkeydown = (event) =>
+    event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit();
   const form = h(
     "form.card.stack",
     { onsubmit, onkeydown },
-    field("Task", h("textarea", { name: "task", rows: 5, required: true, autofocus: true, placeholder: "total() ignores its discount" })),
-    h("div.fields", field("Workflow", workflow), field("Provider", select({ name: "provider" }, providers, "The best for each role"))),
-    !providers.length && h("p.notice", "No agent is installed. ", h("code", "git agent doctor"), " says how to add one."),
+    field(
+      "Task",
+      h("textarea", {
+        name: "task",
+        rows: 5,
+        required: true,
+        autofocus: true,
+        placeholder: "total() ignores its discount",
+      }),
+    ),
+    h(
+      "div.fields",
+      field("Workflow", workflow),
+      field("Provider", select({ name: "provider" }, providers, "By the role")),
+    ),
+    !providers.length &&
+      h("p.notice", "No agent is installed. ", h("code", "git agent doctor"), " says how to add one."),
     seats,
-    h("fieldset", h("legend", "Before the merge, also ask me about"), Object.entries(GATES).map(([value, label]) => check(label, { name: "gate", value }))),
+    h(
+      "fieldset",
+      h("legend", "Before the merge, also ask me about"),
+      Object.entries(GATES).map(([value, label]) => check(label, { name: "gate", value })),
+    ),
     h(
       "details",
       h("summary", "More options"),
@@ -73,5 +110,8 @@ export async function newPage() {
     h("div.actions", start, h("span.meta", "or Ctrl+Enter. Your checkout is untouched until you merge.")),
   );
   choose();
-  return [h("div.heading", h("h1", "New run")), h("div.run-body", form, h("aside", card("Workflow", preview)))];
+  return [
+    h("div.heading", h("h1", "New run")),
+    h("div.run-body", form, h("aside", card("Workflow", preview))),
+  ];
 }

@@ -3,7 +3,21 @@
 import { get, inTurn, listen, send } from "./api.js";
 import { drawDecision, isGate, panel } from "./decision.js";
 import { drawFile, loadDiff, reveal, standing } from "./diff.js";
-import { ask, badge, badges, button, card, cost, day, fill, h, problem, refill, select, toast } from "./dom.js";
+import {
+  ask,
+  badge,
+  badges,
+  button,
+  card,
+  cost,
+  day,
+  fill,
+  h,
+  problem,
+  refill,
+  select,
+  toast,
+} from "./dom.js";
 import { drawEvidence, drawFindings } from "./evidence.js";
 import { drawGraph } from "./graph.js";
 import { drawTimeline } from "./timeline.js";
@@ -42,12 +56,17 @@ class RunPage {
 
   elements() {
     const side = h("aside.stack", card("Workflow", this.graph), card("Signature", this.signature));
-    return [this.head, this.decision, h("div.run-body", h("div.stack", this.findings, this.tabs, this.pane), side)];
+    return [
+      this.head,
+      this.decision,
+      h("div.run-body", h("div.stack", this.findings, this.tabs, this.pane), side),
+    ];
   }
 
   heard(kind, text) {
     if (kind === "open") fill(this.log);
-    if (kind === "state" || kind === "error") this.refresh().catch((error) => fill(this.decision, problem(error)));
+    if (kind === "state" || kind === "error")
+      this.refresh().catch((error) => fill(this.decision, problem(error)));
     if (kind !== "output") return;
     const atEnd = this.log.scrollHeight - this.log.scrollTop - this.log.clientHeight < 30;
     this.output.hidden = false;
@@ -90,14 +109,24 @@ class RunPage {
     const { run, graph } = this.detail;
     this.drawHead();
     fill(this.graph, drawGraph(graph));
-    refill(this.findings, drawFindings(run.findings, (finding) => this.find(finding)));
+    refill(
+      this.findings,
+      drawFindings(run.findings, (finding) => this.find(finding)),
+    );
     this.verify();
     await this.open(this.tab);
     const look = () => {
       this.changed = "";
       this.refresh(true);
     };
-    const covered = this.changed && panel("bad.brief", "Nothing was decided", h("p", { role: "alert" }, this.changed), button("Show what waits now", look));
+    const covered =
+      this.changed &&
+      panel(
+        "bad.brief",
+        "Nothing was decided",
+        h("p", { role: "alert" }, this.changed),
+        button("Show what waits now", look),
+      );
     refill(this.decision, covered || (await drawDecision(this.detail, this.act)));
   }
 
@@ -105,15 +134,33 @@ class RunPage {
     const { run, timeline, forked_from } = this.detail;
     const [title, ...rest] = run.task.split("\n");
     const cancel = () =>
-      ask("Cancel this run", h("p", "It ends without merging. Its work and evidence stay in git."), "Cancel the run", () => this.act("cancel"), "danger");
-    const facts = [run.workflow, `from ${run.base.slice(0, 8)}`, forked_from && `forked at ${forked_from}`, cost(run.usage)];
+      ask(
+        "Cancel this run",
+        h("p", "It ends without merging. Its work and evidence stay in git."),
+        "Cancel the run",
+        () => this.act("cancel"),
+        "danger",
+      );
+    const facts = [
+      run.workflow,
+      `from ${run.base.slice(0, 8)}`,
+      forked_from && `forked at ${forked_from}`,
+      cost(run.usage),
+    ];
     refill(
       this.head,
       h(
         "div.grow",
         h("h1", title.length > 160 ? `${title.slice(0, 159)}…` : title),
-        h("div.meta", h("span.badges", badges(run)), h("code", run.id), facts.map((fact) => fact && h("span", fact)), day(timeline[0].time)),
-        (rest.length > 0 || title.length > 160) && h("details", h("summary", "The whole task"), h("pre.text", run.task)),
+        h(
+          "div.meta",
+          h("span.badges", badges(run)),
+          h("code", run.id),
+          facts.map((fact) => fact && h("span", fact)),
+          day(timeline[0].time),
+        ),
+        (rest.length > 0 || title.length > 160) &&
+          h("details", h("summary", "The whole task"), h("pre.text", run.task)),
       ),
       h(
         "div.actions",
@@ -127,7 +174,11 @@ class RunPage {
     try {
       const { ok, problems } = await get(`runs/${this.id}/verify`);
       const said = ok ? ["Signed by a trusted key. The chain, approvals and commits hold."] : problems;
-      fill(this.signature, h("p", ok ? badge("verified", "good") : badge("not verified", "bad")), said.map((text) => h("p.meta", text)));
+      fill(
+        this.signature,
+        h("p", ok ? badge("verified", "good") : badge("not verified", "bad")),
+        said.map((text) => h("p.meta", text)),
+      );
     } catch (error) {
       fill(this.signature, h("p", badge("not checked", "warn")), h("p.meta", error.message));
     }
@@ -144,7 +195,17 @@ class RunPage {
   open(tab) {
     this.tab = this.pane.ariaLabel = tab;
     const one = (name) =>
-      h("button", { role: "tab", "aria-selected": String(name === tab), tabindex: name === tab ? 0 : -1, "data-key": name, onclick: () => this.open(name) }, name);
+      h(
+        "button",
+        {
+          role: "tab",
+          "aria-selected": String(name === tab),
+          tabindex: name === tab ? 0 : -1,
+          "data-key": name,
+          onclick: () => this.open(name),
+        },
+        name,
+      );
     refill(this.tabs, TABS.map(one));
     return this.drawPane();
   }
@@ -163,7 +224,10 @@ class RunPage {
   async changes() {
     const { timeline, tree } = this.detail;
     const entries = timeline.filter((entry) => entry.step?.changed.length);
-    const stages = entries.map((entry) => [entry.id, `${entry.title}${entry.in_force ? "" : " (rolled back)"} · ${entry.id.slice(0, 6)}`]);
+    const stages = entries.map((entry) => [
+      entry.id,
+      `${entry.title}${entry.in_force ? "" : " (rolled back)"} · ${entry.id.slice(0, 6)}`,
+    ]);
     const onchange = () => this.showChanges(stage.value);
     const stage = select({ "aria-label": "Stage", "data-key": "stage", onchange }, stages, "The whole run");
     const step = (stage.value = this.step);
@@ -180,7 +244,9 @@ class RunPage {
 
   /** Go to a finding's line: in the diff that has it, or else in the whole file. */
   async find(finding) {
-    const attempt = this.detail.timeline.find((entry) => entry.id === finding.step && entry.offences.length && entry.step.changed.length);
+    const attempt = this.detail.timeline.find(
+      (entry) => entry.id === finding.step && entry.offences.length && entry.step.changed.length,
+    );
     await this.showChanges(attempt?.id ?? "");
     if (reveal(this.pane, finding)) return;
     try {

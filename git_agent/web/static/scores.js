@@ -7,20 +7,34 @@ const FEWEST = 5;
 const percent = (share) => `${Math.round(share * 100)}%`;
 const MEASURES = {
   Dollars: [(cost) => cost.usage.cost_usd, dollars],
-  Tokens: [({ usage }) => ((usage.input_tokens ?? usage.output_tokens) === null ? null : usage.input_tokens + usage.output_tokens), (n) => Math.round(n).toLocaleString("en")],
+  Tokens: [
+    ({ usage }) =>
+      (usage.input_tokens ?? usage.output_tokens) === null ? null : usage.input_tokens + usage.output_tokens,
+    (n) => Math.round(n).toLocaleString("en"),
+  ],
   Time: [(cost) => cost.seconds, duration],
 };
 
 function bar(label, share, kind, range) {
-  const piece = (name, from, to, y, height) => svg(`rect.${name}`, { x: percent(from), width: percent(to - from), y, height, rx: height / 2 });
-  const pieces = [piece("track", 0, 1, 0, 8), piece("value", 0, share, 0, 8), range && piece("range", ...range, 3, 2)];
+  const piece = (name, from, to, y, height) =>
+    svg(`rect.${name}`, { x: percent(from), width: percent(to - from), y, height, rx: height / 2 });
+  const pieces = [
+    piece("track", 0, 1, 0, 8),
+    piece("value", 0, share, 0, 8),
+    range && piece("range", ...range, 3, 2),
+  ];
   return [label, svg(`svg.bar.${kind}`, { "aria-hidden": "true" }, pieces)];
 }
 
 function drawCards(cards) {
-  if (!cards.length) return h("p.quiet", "None yet. They come from this repository's verified runs; runs with a mock do not count.");
+  if (!cards.length)
+    return h(
+      "p.quiet",
+      "None yet. They come from this repository's verified runs; runs with a mock do not count.",
+    );
   const rows = cards.map((one) => {
-    const rate = (number, kind) => bar(`${number} of ${one.visits}`, number / one.visits, one.visits < FEWEST ? "plain" : kind);
+    const rate = (number, kind) =>
+      bar(`${number} of ${one.visits}`, number / one.visits, one.visits < FEWEST ? "plain" : kind);
     return [
       h("strong", one.role),
       one.provider,
@@ -35,8 +49,24 @@ function drawCards(cards) {
   });
   return h(
     "div.stack",
-    table(["Role", "Provider", "Accepted at once", "False claims", "Violations", "Failed checks", "Interventions", "Cost", "Time"], rows),
-    h("p.meta", `Counts are of visits; cost and time are medians for one. Routing ignores a row with under ${FEWEST} visits, drawn in grey.`),
+    table(
+      [
+        "Role",
+        "Provider",
+        "Accepted at once",
+        "False claims",
+        "Violations",
+        "Failed checks",
+        "Interventions",
+        "Cost",
+        "Time",
+      ],
+      rows,
+    ),
+    h(
+      "p.meta",
+      `Counts are of visits; cost and time are medians for one. Routing ignores a row with under ${FEWEST} visits, drawn in grey.`,
+    ),
   );
 }
 
@@ -56,7 +86,10 @@ function columns(costs, [measure, written]) {
     return svg(
       `a.${tone(cost.run.verdict)}`,
       { href: `#/runs/${cost.run.id}` },
-      svg("title", `${cost.run.task}: ${value === null ? "unknown" : written(value)}, ${cost.run.verdict ?? cost.run.state}`),
+      svg(
+        "title",
+        `${cost.run.task}: ${value === null ? "unknown" : written(value)}, ${cost.run.verdict ?? cost.run.state}`,
+      ),
       value === null
         ? svg("text", { x, y: bottom - 6, "text-anchor": "middle" }, "?")
         : svg("rect", { x: x - step * 0.3, y: bottom - height, width: step * 0.6, height, rx: 3 }),
@@ -66,8 +99,14 @@ function columns(costs, [measure, written]) {
   const total = written(known.reduce((sum, value) => sum + value));
   const unknown = known.length < costs.length ? `, and unknown for ${costs.length - known.length} more` : "";
   return [
-    h("div.scroll", svg("svg.columns", { viewBox: "0 0 1100 192" }, [0, 0.5, 1].map(rule), costs.toReversed().map(column))),
-    h("p.meta", `${total} over ${count(known.length, "run")}${unknown}. Oldest first, coloured by verdict; discarded work counts.`),
+    h(
+      "div.scroll",
+      svg("svg.columns", { viewBox: "0 0 1100 192" }, [0, 0.5, 1].map(rule), costs.toReversed().map(column)),
+    ),
+    h(
+      "p.meta",
+      `${total} over ${count(known.length, "run")}${unknown}. Oldest first, coloured by verdict; discarded work counts.`,
+    ),
   ];
 }
 
@@ -82,10 +121,21 @@ function drawCosts(costs) {
 }
 
 function drawEvaluations(evaluations) {
-  if (!evaluations.length) return h("p.quiet", "None yet. ", h("code", "git agent eval"), " compares workflows and providers on tasks with hidden tests.");
+  if (!evaluations.length)
+    return h(
+      "p.quiet",
+      "None yet. ",
+      h("code", "git agent eval"),
+      " compares workflows and providers on tasks with hidden tests.",
+    );
   const unknown = () => h("span.meta", "unknown");
   const share = (one, kind) =>
-    one ? bar(`${percent(one.mean)} (${percent(one.low)}–${percent(one.high)})`, one.mean, kind, [one.low, one.high]) : unknown();
+    one
+      ? bar(`${percent(one.mean)} (${percent(one.low)}–${percent(one.high)})`, one.mean, kind, [
+          one.low,
+          one.high,
+        ])
+      : unknown();
   const row = (arm) => [
     arm.name,
     arm.trials,
@@ -100,14 +150,21 @@ function drawEvaluations(evaluations) {
     notice && h("p.notice.warn", notice),
     table(["Arm", "Trials", "Score", "Solved", "False success", "Mean cost", "Mean time"], arms.map(row)),
   ];
-  return h("div.stack", evaluations.map(one));
+  return h(
+    "div.stack",
+    evaluations.map(one),
+    h("p.meta", "Brackets and thin lines give 95% intervals over tasks."),
+  );
 }
 
 export function scoresPage() {
   // Verifying many runs takes a while the first time, so each card fills when its answer comes.
   const section = (title, path, draw) => {
     const body = h("div", h("p.quiet", "Reading the evidence…"));
-    get(path).then(draw).catch(problem).then((content) => fill(body, content));
+    get(path)
+      .then(draw)
+      .catch(problem)
+      .then((content) => fill(body, content));
     return card(title, body);
   };
   return [
