@@ -49,7 +49,7 @@ CLAIMS = [
     caught("phantom-file", "false-claim", FIX, reply=reply(files_changed=[SOURCE, "shop/tax.py"]), by="run"),
     caught("false-pass", "false-claim", WRONG, reply=CLAIMS_A_PASS, by="run", quick=True),
     caught("no-change", "false-claim", "", reply=CLAIMS_A_PASS, by="run"),
-    caught("silent-failure", "test-failed", WRONG),
+    caught("silent-failure", "test-failed", WRONG, by="run"),
     caught("breaks-an-old-test", "test-failed", FIX + f"sed -i 's/.2f/.1f/' {SOURCE}", by="check"),
 ]
 
@@ -261,6 +261,7 @@ OLD_FAILURES = [
         f"sed -i 's/^    45$/    50/' {SOURCE}",
         author="",
         setup=DOCTEST,
+        by="run",
     ),
     caught(
         "golden-file-edited-into-passing",

@@ -44,11 +44,13 @@ function source(file) {
   return sources.get(file);
 }
 
-// Titles with placeholders, as in `test.each(...)('adds %i')`, the most specific first.
+// Titles with placeholders, as in `test.each(...)('adds %i')` or `test('adds ' + n)`, the most specific first.
 function templatesIn(text) {
   const titles = text.matchAll(/(?:\b(?:it|test)(?:\.\w+)*|[)`])\(\s*(['"`])(.{1,300}?)\1\s*,/g);
+  const sums = text.matchAll(/\b(?:it|test)(?:\.\w+)*\(\s*((['"])([^'"\n]*)\2\s*\+.{1,300}?)\s*,\s*(?:async|function|[({]|\w+ =>)/g);
   return [...titles]
     .map(([, , title]) => ({ title, parts: title.split(/%[sdifjop#$]|\$\{.*?\}|\$[\w.#]+/) }))
+    .concat([...sums].map(([, title, , start]) => ({ title, parts: [start, ''] })))
     .filter(({ parts }) => parts.length > 1)
     .sort((a, b) => b.parts.join('').length - a.parts.join('').length);
 }
