@@ -36,7 +36,7 @@ def mistakes(workflow: Workflow, doubtful: Collection[Keys] = ()) -> Iterator[Mi
             yield from _statuses(workflow, name, role)
         if not (problems or any(keys in parts for keys in doubtful)):
             sound.add(name)
-            yield from _keywords(("roles", name, "frontmatter"), role.frontmatter)
+            yield from _keywords(("roles", name, "frontmatter"), role.frontmatter) if role.frontmatter else ()
     whole = not any(keys[0] == "graph" and keys[3:] in ((), ("role",), ("join",)) for keys in doubtful)
     if whole and not workflow.edge(START, "new"):
         yield Mistake(("graph", START), f"`{START}` has no `new` edge. Add one that names the first role.")
