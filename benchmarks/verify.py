@@ -81,7 +81,7 @@ def measure(label, *argv, cwd=None):
             (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used, time.perf_counter() - began)
         )
     cpu, wall = map(min, zip(*times, strict=True))
-    print(f"{label:48} {cpu * 1000:6.0f} ms CPU {wall * 1000:6.0f} ms wall", flush=True)
+    print(f"{label:56} {cpu * 1000:6.0f} ms CPU {wall * 1000:6.0f} ms wall", flush=True)
     return cpu
 
 

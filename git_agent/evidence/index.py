@@ -40,7 +40,7 @@ def _lines(repo: Repo, mode: str, id: str) -> Counter[bytes]:
 
 
 def key(fingerprint: int) -> str:
-    return (fingerprint % 256**_KEY_BYTES).to_bytes(_KEY_BYTES).hex()
+    return (fingerprint % (1 << 8 * _KEY_BYTES)).to_bytes(_KEY_BYTES).hex()
 
 
 def moves(repo: Repo, start: Started, head: str, events: Iterable[Event]) -> list[Move]:

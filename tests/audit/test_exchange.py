@@ -93,6 +93,7 @@ def test_a_fetch_keeps_edits_in_the_worktree(pair):
     assert ann.sh("tail -1 notes.txt", cwd=run["worktree"]) == "mine"
 
 
+@pytest.mark.slow
 def test_a_push_that_loses_a_race_takes_the_other_in(pair):
     ann, ben = pair
     ids = [user.run(writer=f"echo {n} >> notes.txt")["id"] for n, user in enumerate(pair)]

@@ -208,6 +208,7 @@ graph:
 """
 
 
+@pytest.mark.slow
 def test_what_the_engine_does_allow_verifies(ann):
     asks_once = scripted("echo $GIT_AGENT_VISIT > left", reply("ask"))
     run = ann.run("--gate=shell", workflow=SIDE_BY_SIDE, left=asks_once, right="echo r > right")
@@ -217,3 +218,16 @@ def test_what_the_engine_does_allow_verifies(ann):
     assert run["state"] == "done"
     with team.acting_as(ann) as repo:
         assert verify_run(repo, run["id"], trusted(repo, None)) == []
+
+
+@pytest.mark.slow
+def test_a_role_that_revises_its_own_spec_after_a_denial_verifies(ann):
+    workflow = (
+        "name: own\nroles: {writer: {}}\ngraph: {$START: {new: {role: writer}}, writer: {done: {role: $END}}}"
+    )
+    run = ann.run("--gate=write", workflow=workflow, writer="echo $GIT_AGENT_VISIT > SPEC.md")
+    for decision in (["deny", "-m", "no"], ["approve"], ["deny", "-m", "again"], ["approve"]):
+        run = ann.agent(*decision)
+    assert (run["state"], len(run["steps"])) == ("done", 2)
+    assert ann.agent("verify")["problems"] == []
+    assert ann.agent("verify", ann.agent("fork", run["steps"][1]["id"])["id"])["problems"] == []
