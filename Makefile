@@ -3,31 +3,34 @@ BIN := .venv/bin
 
 .PHONY: demo test test-slow lint bench lock
 
-demo: .venv/installed
+demo: .venv/core
 	PATH="$(CURDIR)/$(BIN):$$PATH" git agent demo
 
-test: .venv/installed
-	$(BIN)/pytest -q -n auto
+test: .venv/dev
+	$(BIN)/pytest -q -n auto --dist worksteal
 
-test-slow: .venv/installed
-	$(BIN)/pytest -q -n auto -m slow
+test-slow: .venv/dev
+	$(BIN)/pytest -q -n auto --dist worksteal -m slow
 
-lint: .venv/installed
+lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed
-	$(BIN)/python -m compileall -q git_agent
-	$(BIN)/python -m benchmarks.speed
+bench: .venv/dev
+	for name in speed judge verify batch; do $(BIN)/python -m benchmarks.$$name || exit; done
 
-lock: .venv/installed
+lock: .venv/dev
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml --all-extras --group dev -o requirements.lock
 
-.venv/installed: pyproject.toml requirements.lock
+.venv/core: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -c requirements.lock -e .
+	$(BIN)/python -m compileall -q git_agent
+	touch $@
+
+.venv/dev: .venv/core
 	$(BIN)/pip install -q -r requirements.lock
-	$(BIN)/pip install -q --no-deps -e .
 	touch $@
