@@ -6,12 +6,12 @@ from git_agent.evals.report import SHARES, Json
 from git_agent.evals.wording import TITLES, advice, caveats, figure
 from git_agent.text import one_line
 
-_WIDTH = 160
+_WIDTH = 120
 _STYLE = """
 :root { color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif }
 body { max-width: 75rem; margin: 2rem auto; padding: 0 1rem }
 .caveat { border-left: 4px solid #d08700; background: #d0870022; padding: .5rem 1rem }
-.charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(33rem, 100%), 1fr));
+.charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(35rem, 100%), 1fr));
   gap: 0 2rem }
 .wide { overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
