@@ -76,7 +76,7 @@ def _words(run: Run, event: events.Event) -> tuple[str, str]:  # noqa: C901 (one
         case events.Started():
             return f"Started '{event.workflow.name}' from {event.base[:12]}", event.selection
         case events.Step():
-            said = _body(run.reply_of(event)) if event.seat else str(event.output.get("report", ""))
+            said = _body(run.reply_of(event)) if event.seat else str(run.fields(event).get("report", ""))
             return f"{view.role_name(event)}: {'discarded' if event.offences else event.status}", said
         case events.Checked():
             results = "; ".join(wording.totals(suite.head) for suite in event.suites) or "nothing to run"

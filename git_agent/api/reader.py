@@ -158,7 +158,7 @@ class Reader:
 
 
 def _summary(run: Summary, has_branch: bool) -> model.Summary:
-    waits = has_branch and (bool(run.pending) or run.state == "blocked")
+    waits = has_branch and (bool(run.pending) or run.state in ("waiting", "blocked"))
     facts = run.id, run.workflow, run.state, run.verdict, run.task, run.started
     return model.Summary(*facts, run.pending or None, waits)
 

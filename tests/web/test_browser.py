@@ -110,7 +110,7 @@ def test_new_content_never_appears_under_the_approve_button(user, page):
         held[0].continue_()
         expect(page.get_by_label("Decision")).to_contain_text("has changed since")
         expect(page.get_by_role("button", name="Approve")).to_have_count(0)
-    expect(page.get_by_text("The server does not answer")).to_be_visible()
+    expect(page.locator("#offline")).to_be_visible()
 
 
 def test_a_finding_leads_to_its_line_and_no_page_overflows_a_narrow_window(user, page):

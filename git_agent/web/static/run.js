@@ -47,6 +47,8 @@ class RunPage {
   /** Why the gate is covered until the person has looked again. */
   changed = "";
   acting = 0;
+  /** Set while a failed read stands in the decision's place. */
+  error = null;
 
   constructor(detail) {
     this.detail = detail;
@@ -66,7 +68,7 @@ class RunPage {
   heard(kind, text) {
     if (kind === "open") fill(this.log);
     if (kind === "state" || kind === "error")
-      this.refresh().catch((error) => fill(this.decision, problem(error)));
+      this.refresh().catch((error) => (this.error = fill(this.decision, problem(error))));
     if (kind !== "output") return;
     const atEnd = this.log.scrollHeight - this.log.scrollTop - this.log.clientHeight < 30;
     this.output.hidden = false;
@@ -77,12 +79,13 @@ class RunPage {
 
   refresh = inTurn(async (always) => {
     const [before, now] = [this.detail, await get(`runs/${this.id}/detail`)];
-    if (!always && JSON.stringify(before) === JSON.stringify(now)) return;
+    if (!always && !this.error && JSON.stringify(before) === JSON.stringify(now)) return;
     const [was, is] = [before.run.pending, now.run.pending];
     // New content must not slide in under a button that the person is about to press.
     if (isGate(was) && isGate(is) && was.hash !== is.hash && !this.acting)
       this.changed ||= "What waits for approval has changed since you opened this page.";
     this.detail = now;
+    this.error = null;
     await this.draw();
   });
 
