@@ -4,7 +4,7 @@ import re
 import shutil
 from hashlib import sha256
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from git_agent.config import ProviderSettings, UserSettings, config_home
 from git_agent.errors import UserError, suggestion
@@ -71,13 +71,11 @@ def find(name: str, settings: UserSettings) -> "Provider":
             f"Provider '{name}' needs the program '{(entry.argv or [entry.kind])[0]}', which is not on PATH "
             f"or not executable. {remedy} as `providers.{name}.argv` in {_file()}."
         )
-    provider: Provider
     if entry.kind in KINDS:
-        provider = getattr(import_module(f"git_agent.providers.{entry.kind}"), entry.kind.capitalize())(entry)
-        return provider
+        module = import_module(f"git_agent.providers.{entry.kind}")
+        return cast("Provider", getattr(module, entry.kind.capitalize())(entry))
     try:
-        provider = plugins()[entry.kind].load()(entry)
-        return provider
+        return cast("Provider", plugins()[entry.kind].load()(entry))
     except Exception as error:
         raise UserError(
             f"The plug-in '{entry.kind}' does not load: {error!r}. Upgrade or reinstall its package."

@@ -91,6 +91,8 @@ VARIABLES = {
     "HERMES_DISABLE_LAZY_INSTALLS": "1",
     "npm_config_offline": "true",
 }
+# Compiling their JavaScript anew would take most of the tests' time.
+COMPILED = tools.TOOLS / "node-compile-cache"
 SHELLS = {"claude": "Bash", "kimi": "Bash", "hermes": "terminal", "opencode": "bash", "builtin": "run"}
 
 
@@ -132,7 +134,10 @@ class Machine:
                 (self.bin / name).symlink_to(path)
         for name, content in FILES.items():
             self.write(name, content)
+        COMPILED.mkdir(exist_ok=True)
+        self.write(".config/git-agent/config.yaml", {"sandbox": {"writable": [str(COMPILED)]}})
         self.env = {
+            "NODE_COMPILE_CACHE": str(COMPILED),
             "HOME": str(self.home),
             "PATH": str(self.bin),
             "LANG": "C.UTF-8",
@@ -187,7 +192,7 @@ class Machine:
 def _answer(cli, mode, scratch, cwd, rules, request):
     request["permissions"] = Permissions(CommandRules(**rules))
     provider = registry.find(cli, UserSettings())
-    access = Access(writable=(cwd, Path(f"{cwd}.git"))) | provider.access()
+    access = Access(writable=(cwd, Path(f"{cwd}.git"), COMPILED)) | provider.access()
     sandbox = Sandbox(SandboxSettings(mode), scratch, access)
     notes = []
     try:

@@ -54,7 +54,9 @@ class Project:
         (machine.bin / "git-agent").symlink_to(Path(sys.executable).with_name("git-agent"))
         machine.env["PATH"] += f":{python}"
         (top / "deliver.yaml").write_text(WORKFLOW)
-        for words in ("init -q -b main", "add -A", "commit -qm Start"):
+        machine.git(self.path, "init", "-q", "-b", "main")
+        self.agent("init")  # A range is verified against the keys at its base.
+        for words in ("add -A", "commit -qm Start"):
             machine.git(self.path, *words.split())
 
     def agent(self, *words, scripts=None):

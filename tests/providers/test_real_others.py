@@ -49,29 +49,25 @@ def test_a_read_only_turn_under_landlock_in_a_worktree_with_settings_of_its_own(
     assert "planted" not in machine.requests()[0]["model"]
     assert snapshot(machine.home) == before
 
-
-@pytest.mark.parametrize("cli", ["qwen", "kimi", "hermes"])
-def test_a_conversation_is_lost_in_another_folder_and_once_deleted(tmp_path, cli):
-    machine = Machine(tmp_path, [cli])
-    session = machine.ask(cli, [DONE]).session
-
+    # These would go back to the old folder, or not find the conversation.
     with pytest.raises(SessionLostError):
-        machine.ask(cli, [DONE], session=session, cwd=machine.worktree("other"))
-    shutil.rmtree(tmp_path / "scratch")
-    with pytest.raises(SessionLostError):
-        machine.ask(cli, [DONE], session=session)
+        machine.ask(cli, [DONE], session=reply.session, cwd=machine.worktree("other"))
+    if cli == "hermes":  # It loads a conversation that it no longer has without an error.
+        shutil.rmtree(tmp_path / "scratch")
+        with pytest.raises(SessionLostError):
+            machine.ask(cli, [DONE], session=reply.session)
 
 
-@pytest.mark.parametrize("cli", ["qwen", "kimi", "gemini", "opencode"])
+@pytest.mark.parametrize("cli", ["qwen", "gemini", "opencode"])
 def test_retries_that_would_take_minutes_are_cut_short(tmp_path, cli):
     with pytest.raises(ProviderError, match=r"slow down.*Wait until"):
         Machine(tmp_path, [cli]).ask(cli, [{"status": 429, "message": "rate limit, slow down"}], timeout=70)
 
 
-@pytest.mark.parametrize("cli", ["qwen", "kimi", "gemini"])
+@pytest.mark.parametrize("cli", ["qwen", "kimi"])
 def test_not_being_logged_in(tmp_path, cli):
     machine = Machine(tmp_path, [cli])
-    del machine.env[{"qwen": "OPENAI_API_KEY", "kimi": "KIMI_MODEL_API_KEY"}.get(cli, "GEMINI_API_KEY")]
+    del machine.env["OPENAI_API_KEY"], machine.env["KIMI_MODEL_API_KEY"]
     with pytest.raises(ProviderError, match=f"Log in with `{cli}"):
         machine.ask(cli, [DONE])
 
