@@ -38,8 +38,8 @@ class Watch:
         self._deadline = time.monotonic() + self.silence
 
     def hurry(self) -> None:
-        """The program has been asked to stop, and gets a few seconds to do so."""
-        self._last_call = time.monotonic() + 5
+        """The program gets a few more seconds, to stop or to say why it is stuck."""
+        self._last_call = min(self._last_call, time.monotonic() + 4)
 
     def stop(self) -> None:
         end_leftovers(self._scratch)

@@ -121,7 +121,7 @@ class _Turn(Turn):
         self.note(f"The model refused, next try in {delay:.0f} s")
         if not self.patience.lasts(delay):
             self.gave_up = True
-            self.watch.stop()
+            self.watch.hurry()  # The reason follows on stderr.
 
     def _block(self, block: Any) -> None:
         match block:
