@@ -50,7 +50,7 @@ budget_option = click.option(
 def act(name: str | None, as_json: bool, action: Callable[[Driver], None]) -> int:
     """Take over a run, do something to it, and print what it has come to."""
     here = home.locate()
-    id = runs.resolve(here, name)
+    id = runs.resolve(here, name, to_act=True)
     try:
         with Terminal() as progress, opened(here.repo, id, user_settings(), progress) as driver:
             action(driver)

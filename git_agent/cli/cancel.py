@@ -10,5 +10,5 @@ from git_agent.engine import home, runs, steer
 def command(name: str | None, as_json: bool) -> int:
     """End a run without merging. Its work and evidence stay in git."""
     here = home.locate()
-    steer.stop(here.repo, id := runs.resolve(here, name))
+    steer.stop(here.repo, id := runs.resolve(here, name, to_act=True))
     return acting.act(id, as_json, steer.cancel)

@@ -5,6 +5,7 @@ import click
 from git_agent.cli import output, summary
 from git_agent.engine import background, home, runs
 from git_agent.engine.run import is_driven
+from git_agent.errors import UserError
 
 
 @click.command("wait")
@@ -18,5 +19,5 @@ def command(name: str | None, as_json: bool) -> int:
         time.sleep(0.05)
     run = runs.load(here, id)
     if why := background.failure(run):
-        output.aside(f"The background run ended early: {why}")
+        raise UserError(f"Run {id} is paused, because its background process failed: {why}")
     return summary.conclude(run, as_json)

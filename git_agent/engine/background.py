@@ -38,11 +38,20 @@ def detach(run: Run, steps: int | None = None) -> Run:
 
 
 def failure(run: Run) -> str:
-    """Why the run's background process ended before the run did, if it has."""
+    """The error with which the run's background process ended, if it did."""
+    return "" if run.state.name != "paused" or run.is_running else _error(run)
+
+
+def forget_failure(run: Run) -> None:
+    if _error(run):
+        (run.folder / "background.log").unlink()
+
+
+def _error(run: Run) -> str:
     log = run.folder / "background.log"
-    if run.state.name != "paused" or run.is_running or not log.exists():
-        return ""
-    return log.read_text(errors="replace").partition("error: ")[2].strip()
+    said = "\n" + log.read_text(errors="replace") if log.exists() else ""
+    error = said.partition("\nerror: ")[2].strip()
+    return "" if error.startswith("Interrupted.") else error
 
 
 def activity_file(repo: Repo, run: str) -> Path:

@@ -36,38 +36,39 @@ class Checker:
         )
 
     @cached_property
-    def is_gated(self) -> bool:
+    def _may_ask(self) -> bool:
         start = self._run.start
-        roles = start.workflow.roles.values()
-        return (
-            "shell" in start.gates
-            or any(role.approve == "shell" for role in roles)
-            or bool(start.policy.shell.ask)
-        )
+        on_role = any(role.approve == "shell" for role in start.workflow.roles.values())
+        return "shell" in start.gates or on_role or bool(start.policy.shell.ask)
+
+    def _to_approve(self, checks: list[str], tree: str, role: str = "") -> list[str]:
+        """The commands of these checks, and `setup`, if any of them needs a person's approval."""
+        start, roles = self._run.start, self._run.start.workflow.roles
+        if not self._may_ask:
+            return []
+        commands = [command.run for name in checks for command in self.examiner.commands(name, tree)]
+        commands = list(dict.fromkeys(filter(None, [start.policy.setup, *commands])))
+        concerned = [roles[role]] if role else [one for one in roles.values() if one.check in ("", *checks)]
+        gated = "shell" in start.gates or any(one.approve == "shell" for one in concerned)
+        asks = any(start.policy.shell.decide(command, gated=gated) == "ask" for command in commands)
+        return commands if asks else []
+
+    def must_ask(self, tree: str) -> bool:
+        """Whether a gate stands before the tests."""
+        return bool(self._to_approve([tests.TEST], tree))
 
     def gate(self, checks: list[str], role: str = "") -> Waiting | None:
-        """The question that a person must answer before these checks, and `setup`, may run."""
-        run, policy = self._run, self._run.start.policy
-        if not self.is_gated:
-            return None
-        commands = [c.run for name in checks for c in self.examiner.commands(name, run.state.now.tree)]
-        commands = list(dict.fromkeys(filter(None, [policy.setup, *commands])))
-        roles = run.start.workflow.roles
-        names = (
-            [role]
-            if role
-            else [name for name in roles if roles[name].check in checks or not roles[name].check]
-        )
-        gated = "shell" in run.start.gates or any(roles[name].approve == "shell" for name in names)
-        if not any(policy.shell.decide(command, gated=gated) == "ask" for command in commands):
+        """The question that a person must answer before these checks may run."""
+        state = self._run.state
+        if not (commands := self._to_approve(checks, state.now.tree, role)):
             return None
         question = Waiting("shell", "These commands wait for approval to run.", role, commands)
-        wanted = run.state.asking(question).hash
-        return None if any(approval.hash == wanted for approval in run.state.now.approvals) else question
+        wanted = state.asking(question).hash
+        return None if any(approval.hash == wanted for approval in state.now.approvals) else question
 
     def if_allowed(self, tree: str) -> Checked | None:
-        """The test results for a tree that is not yet accepted, unless a gate may stand before them."""
-        return None if self.is_gated else self.facts(tests.TEST, tree, thorough=False)
+        """The test results for a tree that is not yet accepted, unless a gate stands before them."""
+        return None if self.must_ask(tree) else self.facts(tests.TEST, tree, thorough=False)
 
     def facts(self, check: str, tree: str, *, thorough: bool) -> Checked:
         run = self._run

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from git_agent.config import UserSettings
 from git_agent.engine import cast, stage
 from git_agent.engine.attempt import Attempt, attempt
-from git_agent.engine.background import note_activity
+from git_agent.engine.background import forget_failure, note_activity
 from git_agent.engine.checking import Checker
 from git_agent.engine.places import Places
 from git_agent.engine.progress import Progress
@@ -44,7 +44,7 @@ class Driver:
             if not state.now.todo:
                 self._check_all()
             elif limit is None or len(state.now.steps) < limit:
-                self._round()
+                self._round(limit and limit - len(state.now.steps))
             else:
                 break
         self.run.record()
@@ -52,13 +52,15 @@ class Driver:
     def warm_up(self) -> str:
         """Start the base's tests, to run while the first agent does. Says why not to go on, if so."""
         state = self.run.state
-        if self.checker.is_gated or all(r.writes == [] for r in self.run.start.workflow.roles.values()):
+        if self.checker.must_ask(self.run.start.base_tree) or all(
+            r.writes == [] for r in self.run.start.workflow.roles.values()
+        ):
             return ""
         is_new = not any(isinstance(event, Step | Resumed) for event in state.events)
         return self.checker.examiner.warm_up(insist=is_new)
 
-    def _round(self) -> None:
-        run, visits = self.run, self._together()
+    def _round(self, most_steps: int | None) -> None:
+        run, visits = self.run, self._together()[:most_steps]
         roles, seats = run.start.workflow.roles, run.state.now.cast
         check = roles[visits[0].role].check
         questions = (self.checker.gate([check] if check else [], visit.role) for visit in visits)
@@ -148,8 +150,10 @@ class Driver:
             run.private.keep(kept := repo.commit(tree, [tip], "What the worktree held"))
             if interrupted and tree != now.tree:
                 self.progress.notice(f"The unfinished stage's changes are set aside as commit {kept[:12]}.")
-        if tree != now.tree and not (interrupted or now.merged or now.cancelled):
-            self._record_edit(tree, tip if repo.is_ancestor(now.head, tip) else now.head)
+        # A person's merge of the target counts even where it leaves the tree as it was.
+        is_ahead = tip != now.head and repo.is_ancestor(now.head, tip)
+        if (tree != now.tree or is_ahead) and not (interrupted or now.merged or now.cancelled):
+            self._record_edit(tree, tip if is_ahead else now.head)
         run.record()
         self.places.claim()
 
@@ -179,6 +183,7 @@ def opened(repo: Repo, id: str, settings: UserSettings, progress: Progress) -> I
         if driver.run.start.is_check:
             raise RefusedError(f"{id} is the record of a `check`, which has no stages to steer. Name a run.")
         driver.take_over()
+        forget_failure(driver.run)
         with _leaving(driver):
             yield driver
 

@@ -7,7 +7,7 @@ from git_agent.engine.driver import Driver
 from git_agent.engine.landing import Target
 from git_agent.engine.run import Run, lock_file
 from git_agent.errors import RefusedError
-from git_agent.evidence.events import Checked, Merged, Proposed, Step
+from git_agent.evidence.events import Checked, Merged, Proposed, RolledBack, Step
 from git_agent.judge import tests
 from git_agent.secrets import mask
 from git_agent.state.run import Pending
@@ -48,7 +48,10 @@ def merge(
 
 def _merged_tree(run: Run, onto: Target, *, squash: bool) -> str:
     ours = run.repo.tree_of(onto.commit)
-    tree, conflicts = run.repo.merge_trees(_merge_base(run, onto, squash=squash), ours, run.state.now.tree)
+    for base in _merge_bases(run, onto, squash=squash):
+        tree, conflicts = run.repo.merge_trees(base, ours, run.state.now.tree)
+        if not conflicts:
+            break
     if conflicts:
         raise RefusedError(
             f"The change conflicts with '{onto.name}' in {some(conflicts)}, so nothing was changed. "
@@ -59,19 +62,22 @@ def _merged_tree(run: Run, onto: Target, *, squash: bool) -> str:
     return tree
 
 
-def _merge_base(run: Run, onto: Target, *, squash: bool) -> str:
-    repo, start = run.repo, run.start
+def _merge_bases(run: Run, onto: Target, *, squash: bool) -> list[str]:
+    """The trees to merge from, the safest first."""
+    repo, start, events = run.repo, run.start, run.state.events
     fork = repo.git.maybe("merge-base", onto.commit, run.state.now.head)
-    own = {event.commit for event in run.state.events if isinstance(event, Step)}
-    if fork and repo.is_ancestor(start.base, fork):
-        # The target holds the run's own commits only if they were merged and then reverted.
-        return start.base_tree if fork in own else repo.tree_of(fork)
-    if not squash and fork != onto.commit:
+    if not (fork and repo.is_ancestor(start.base, fork)):
+        if squash:
+            return [start.base_tree]
         raise RefusedError(
-            f"'{onto.name}' no longer holds {start.base[:12]}, where this run began, so a merge would add "
+            f"'{onto.name}' does not hold {start.base[:12]}, where this run began, so a merge would add "
             "commits that you were not shown. `git agent merge --squash` takes only the run's change."
         )
-    return start.base_tree if squash else repo.tree_of(onto.commit)
+    if fork not in {event.commit for event in events if isinstance(event, Step)}:
+        return [repo.tree_of(fork)]
+    # The target has some of the run's commits. If they were reverted, only its base brings them back.
+    was_reverted = any(isinstance(event, RolledBack) and event.revert for event in events)
+    return [start.base_tree] if was_reverted else [start.base_tree, repo.tree_of(fork)]
 
 
 def _check(driver: Driver, onto: Target, tree: str) -> list[Checked]:
@@ -80,6 +86,7 @@ def _check(driver: Driver, onto: Target, tree: str) -> list[Checked]:
     from git_agent.checks.examine import Examiner
 
     run = driver.run
+    driver.places.hand_back()
     driver.progress.begin(f"checking the merge with '{onto.name}', which has moved")
     examiner = Examiner(
         Bench(run.repo, run.folder / "merge", onto.commit, run.start.policy, driver.settings.sandbox)
@@ -89,6 +96,10 @@ def _check(driver: Driver, onto: Target, tree: str) -> list[Checked]:
     finally:
         examiner.close()
         driver.progress.finish(None)
+    # Tests take long enough for a person to edit the worktree meanwhile.
+    run.branch_tip = run.repo.resolve(run.branch) or ""
+    driver.take_over()
+    decide.open_gate(driver, None)
     if failures := [f.message for checked in checks for f in tests.failures(checked, run.state.may_edit())]:
         raise RefusedError(
             f"Merged with '{onto.name}', the change fails, so nothing was changed: {some(failures, 3)}"

@@ -70,9 +70,7 @@ def _last_kept(state: State, seq: int) -> int:
 def _revert(run: Run, merged: Merged, onto: landing.Target) -> str | None:
     """The commit that takes the merge back; None if the target no longer has the change."""
     repo, ours = run.repo, run.repo.tree_of(onto.commit)
-    # Commits that came in only as the run's base were never its work.
-    before = merged.onto if merged.squash or repo.is_ancestor(run.start.base, merged.onto) else run.start.base
-    tree, conflicts = repo.merge_trees(merged.tree, ours, repo.tree_of(before))
+    tree, conflicts = repo.merge_trees(merged.tree, ours, repo.tree_of(merged.onto))
     if conflicts:
         raise RefusedError(
             f"Later commits on '{onto.name}' changed the same lines in {some(conflicts)}, so nothing was "

@@ -119,10 +119,9 @@ class Run:
         self.add(*events)
         moves = self.private.commit()
         head = self.state.now.accepted_code()[0]
-        wants_branch = self._unsaved and not (
-            self.state.now.merged or self.state.now.cancelled or self.start.is_check
-        )
-        if head != self.branch_tip and (self.branch_tip or wants_branch):
+        # The branch of a run that has ended is the user's to keep, move or delete.
+        is_open = not (self.state.now.merged or self.state.now.cancelled or self.start.is_check)
+        if is_open and head != self.branch_tip and (self.branch_tip or self._unsaved):
             moves.append(Move(self.branch, head, self.branch_tip))
             self.branch_tip = head
         if not self._unsaved:

@@ -49,10 +49,14 @@ def matching(repo: Repo, name: str) -> list[str]:
     return [ref.removeprefix(RUNS) for ref in repo.refs(f"{RUNS}{_normal(name)}*")] if is_id else []
 
 
-def resolve(home: Home, name: str | None) -> str:
-    """The id that a name or prefix means. No name means this worktree's run, or the latest."""
+def resolve(home: Home, name: str | None, *, to_act: bool = False) -> str:
+    """The id that a name or prefix means. No name means this worktree's run, or the latest.
+
+    The record of a `check` can be looked at, but nobody means it when they act.
+    """
     if name is None:
-        if found := home.run or next((summary.id for summary in summaries(home.repo)), ""):
+        latest = (one.id for one in summaries(home.repo) if not (to_act and one.workflow == "check"))
+        if found := home.run or next(latest, ""):
             return found
         raise UserError('There are no runs here yet. Start one with `git agent run "TASK"`.')
     ids = matching(home.repo, name.removeprefix("agent/"))
@@ -84,6 +88,8 @@ def find_step(home: Home, name: str) -> tuple[Run, int]:
             break
     if len(found) > 1:
         raise UserError(f"'{name}' matches several steps: {some(list(found))}. Type more of the id.")
+    if not found and matching(home.repo, name):
+        raise UserError(f"'{name}' is a run, and this needs a step. `git agent log {name}` shows their ids.")
     if not found:
         raise UserError(f"There is no run or step '{name}' here. `git agent list` and `log` show them.")
     return found.popitem()[1]

@@ -50,9 +50,10 @@ def resume(driver: Driver, hint: str, allow: Sequence[str], providers: Sequence[
         )
     chosen = cast.chosen(run.start.workflow, providers)
     seats = {role: cast.seat(choice, driver.settings) for role, choice in chosen.items()}
-    waiting = state.now.waiting
-    failed_checks = state.name == "blocked" and not state.now.halted
-    if hint or allow or seats or budget != Budget() or failed_checks or (waiting and waiting.kind != "shell"):
+    now = state.now
+    failed_checks = state.name == "blocked" and not now.halted
+    is_held = now.paused or failed_checks or (now.waiting and now.waiting.kind != "shell")
+    if hint or allow or seats or budget != Budget() or is_held:
         run.record(Resumed(run.repo.user, hint, list(allow), seats, budget))
 
 
@@ -76,7 +77,7 @@ def fork(parent: Run, seq: int, providers: Sequence[str], settings: UserSettings
                 run.private.keep(discarded.commit)
         # The parent's conversations hold later turns, so the fork starts its own.
         copies = [replace(event, session="") if isinstance(event, Step) else event for event in events]
-        run.record(*copies, *([Resumed(run.repo.user, cast=seats)] if seats else []))
+        run.record(*copies, Resumed(run.repo.user, cast=seats, pause=True))
     return run
 
 

@@ -124,6 +124,8 @@ class Resumed(BaseEvent, frozen=True):
     allow: list[str] = []
     cast: dict[str, Seat] = {}
     budget: Budget = Budget()
+    pause: bool = False
+    """The run is taken up but stays paused, as a new fork does."""
 
 
 class Approved(BaseEvent, frozen=True):

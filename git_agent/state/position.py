@@ -23,6 +23,8 @@ from git_agent.evidence.finding import Finding
 from git_agent.judge import process, tests
 from git_agent.workflow.model import CONFLICT, END, PERSON, START, SUSPEND, Edge, Role
 
+_SAYS = "A person says: "
+
 
 class Cause(NamedTuple):
     """An edge, and the step whose fields fill in its prompt."""
@@ -71,7 +73,7 @@ class Position:
         self.approvals: list[Approved] = []
         self.merged: Merged | None = None
         self.proposed: Proposed | None = None
-        self.cancelled = False
+        self.cancelled = self.paused = False
         self.risky = start.risky
         self._visits: Counter[str] = Counter()
         self._rounds: Counter[str] = Counter()
@@ -83,6 +85,7 @@ class Position:
     def apply(self, event: Event) -> None:  # noqa: C901 (one case for each kind of event)
         if self.merged or self.cancelled:
             raise OutOfTurnError("the run has ended")
+        self.paused = isinstance(event, Resumed) and event.pause
         match event:
             case Step():
                 self._step(event)
@@ -138,8 +141,6 @@ class Position:
     def _step(self, step: Step) -> None:
         if step.role == PERSON:
             self._accept(step)
-            # Commands were to run on another tree; they are asked about again.
-            self.waiting = None if self.waiting and self.waiting.kind == "shell" else self.waiting
             return
         visit = next((v for v in self.todo if (v.role, v.number) == (step.role, step.visit)), None)
         if visit is None:
@@ -163,6 +164,9 @@ class Position:
             if self.is_gated("plan", step.role):
                 self.gates.append(Gate("plan", step, visit))
             self._arrive(Cause(edge, step), step.role)
+            # What a person said is for an agent, so a check hands it on.
+            for later in self.todo if self._role(step.role).check else ():
+                later.notes += [note for note in visit.notes if note.startswith(_SAYS)]
 
     def _accept(self, step: Step) -> None:
         self.steps.append(step)
@@ -226,23 +230,38 @@ class Position:
         self.cast |= event.cast
         self.budget |= event.budget
         self.allow += event.allow
-        notes = [f"A person says: {event.hint}"] if event.hint else []
+        if event.pause:
+            return
+        notes = [_SAYS + event.hint] if event.hint else []
         if self.halted:
             self._rounds = Counter(visit.role for visit in self.todo)
+        asked_by_check = bool(self.waiting and self.waiting.kind == "suspend" and self.waiting.role)
         if not (self.waiting and self.waiting.kind == "shell"):
             self.waiting = None
-        if not (self.todo or self.gates):
-            # The machine may have been at fault, so checks that failed run again.
-            may_edit = process.may_edit(self.workflow, self.steps)
-            self.checks = {key: one for key, one in self.checks.items() if not tests.failures(one, may_edit)}
         self.halted = []
         for visit in self.todo:
             visit.notes += notes
             visit.offences = 0
+        if (self.gates and not notes) or not all(self._role(visit.role).check for visit in self.todo):
+            return
+        # The machine may have been at fault, so checks that failed run again.
+        may_edit = process.may_edit(self.workflow, self.steps)
+        self.checks = {key: one for key, one in self.checks.items() if not tests.failures(one, may_edit)}
         edge = self.workflow.edge(START, "resume") or self.workflow.edge(START, "new")
         if notes and edge and not self.todo:
             self._rounds.clear()
             self._follow([Cause(edge, None)], *notes)
+        elif notes and asked_by_check:
+            self._send_back(*notes)
+
+    def _send_back(self, note: str) -> bool:
+        """Give the work to the last role that wrote, if there is one."""
+        writers = [step.role for step in self.steps if step.changed and step.role != PERSON]
+        if writers:
+            self.gates = []
+            self._rounds.clear()
+            self._follow([Cause(Edge(writers[-1]), None)], note)
+        return bool(writers)
 
     def _approve(self, event: Approved) -> None:
         self.approvals.append(event)
@@ -260,7 +279,6 @@ class Position:
         waiting, self.waiting, self.halted = self.waiting, None, []
         self._rounds.clear()
         note = f"A person turned this work down: {event.why}"
-        writers = [step.role for step in self.steps if step.changed and step.role != PERSON]
         asking = [v for v in self.todo if waiting and v.role == waiting.role and not self._role(v.role).check]
         if not event.why:
             self.cancelled = True
@@ -270,11 +288,8 @@ class Position:
             asking[0].notes.append(
                 f"A person refused to let `{'`, `'.join(waiting.commands)}` run: {event.why}"
             )
-        elif writers:
-            self.gates = []
-            self._follow([Cause(Edge(writers[-1]), None)], note)
         else:
-            self.cancelled = True
+            self.cancelled = not self._send_back(note)
 
     def _redo(self, kind: str, note: str) -> None:
         """Send the work at a gate back to its role. A patch that was never accepted is dropped."""

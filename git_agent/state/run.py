@@ -79,7 +79,7 @@ class State:
     @property
     def finished(self) -> bool:
         now = self.now
-        return not (now.todo or now.gates or now.waiting or now.halted or self.unchecked())
+        return not (now.todo or now.gates or now.waiting or now.halted or now.paused or self.unchecked())
 
     def may_edit(self) -> tests.MayEdit:
         return process.may_edit(self.start.workflow, self.now.steps)
@@ -95,7 +95,17 @@ class State:
             found += process.reviews(self.start, now.steps, now.tree)
             found += process.risky_area(self.start, now.steps)
             found += self._late_claims()
+        if self.finished and not any(finding.severity == "blocked" for finding in found):
+            found += self._unmet_checks()
         return worst_first(found)
+
+    def _unmet_checks(self) -> Iterator[Finding]:
+        """A workflow may lead on from a failed `must_fix`, but it cannot deliver that tree."""
+        for name, step in self.now.latest.items():
+            role = self.start.workflow.roles.get(name)
+            if role and role.must_fix and (step.status, step.tree) == ("failed", self.now.tree):
+                message = f"'{name}' needs a test that goes from failing to passing, and it failed."
+                yield Finding("nothing-fixed", "blocked", message, step=step.id)
 
     def _late_claims(self) -> Iterator[Finding]:
         """Claims that could not be checked at once, because the tests waited at a gate."""
@@ -118,6 +128,8 @@ class State:
         now = self.now
         if now.cancelled or now.merged:
             return "cancelled" if now.cancelled else "merged"
+        if now.paused:
+            return "paused"
         if self.verdict == "blocked":
             return "blocked"
         return "waiting" if now.gates or now.waiting else "done" if self.finished else "paused"

@@ -199,6 +199,12 @@ def test_wait_returns_what_the_background_run_came_to(user):
     assert (waited["verdict"], waited["exit"]) == ("blocked", 1)
 
 
+def test_wait_fails_as_the_background_run_did(user):
+    user.create({".git-agent/config.yaml": "checks: {test: no-such-runner}"}).run("--background", writer="")
+    waited = user.agent("wait")
+    assert (waited["exit"], "no-such-runner" in waited["error"]) == (2, True)
+
+
 @pytest.mark.parametrize("together", [4, pytest.param(16, marks=pytest.mark.slow)])
 def test_runs_started_together_all_finish_merge_and_verify(user, together):
     args = user.create().run_args(writer='touch "$GIT_AGENT_RUN"')

@@ -76,6 +76,10 @@ def test_no_command_runs_before_its_gate(user):
     run = user.create(NOTES | policy).run("--gate", "shell", writer=scripted(EDIT, reply(tests_passed=True)))
     assert (waits(run), run["pending"]["content"]["commands"]) == ("shell", ["touch ~/ran"])
     assert waits(user.agent("continue")) == "shell"
+    Path(run["worktree"], "mine").touch()
+    stale = user.agent("approve")
+    assert (stale["exit"], waits(stale)) == (1, "shell")
+    assert stale["pending"]["hash"] != run["pending"]["hash"]
     assert not (user.home / "ran").exists()
     assert user.agent("approve")["state"] == "done"
     assert (user.home / "ran").exists()
@@ -87,6 +91,21 @@ def test_no_command_runs_before_its_gate(user):
 def test_a_claim_behind_a_shell_gate_is_checked_late(user):
     user.create().run("--gate", "shell", writer=scripted("touch broken", reply(tests_passed=True)))
     assert "false-claim" in rules(user.agent("approve"))
+
+
+def test_a_rule_about_other_commands_delays_no_claim(user):
+    policy = NOTES[".git-agent/config.yaml"] + "shell: {ask: [rm]}"
+    liar = scripted("touch broken", reply(tests_passed=True))
+    run = user.create({".git-agent/config.yaml": policy}).run(writer=liar)
+    assert (run["verdict"], run["steps"]) == ("blocked", [])
+
+
+def test_steps_counts_each_role_of_a_fan_out(user):
+    assert roles(user.create().run("--steps=1", workflow=WRITERS, left="touch l", right="touch r")) == [
+        "left"
+    ]
+    assert user.agent("continue")["state"] == "done"
+    assert user.agent("verify")["ok"]
 
 
 def test_policy_denies_then_asks_then_allows(user):

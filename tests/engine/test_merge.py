@@ -87,14 +87,53 @@ def test_merge_refuses_and_changes_nothing(user, run, meanwhile, cause):
     assert user.agent("show")["pending"] == run["pending"]
 
 
-def test_a_conflict_can_be_resolved_in_the_worktree(user, run):
+@pytest.mark.parametrize(("drop", "end"), [("^[<=>]", "six\nseven"), ("^[<=>]\\|seven", "five\nsix")])
+def test_a_conflict_can_be_resolved_in_the_worktree(user, run, drop, end):
     user.sh("echo seven >> notes.txt; git commit -qam conflict")
     assert "`git merge main`" in refused(user, "approve")
-    user.sh("git merge main || sed -i '/^[<=>]/d' notes.txt; git commit -qam resolved", run["worktree"])
+    user.sh(f"git merge main || sed -i '/{drop}/d' notes.txt; git commit -qam resolved", run["worktree"])
     assert user.agent("approve")["exit"] == 1
     assert user.agent("approve")["state"] == "merged"
-    assert user.sh("tail -2 notes.txt") == "six\nseven"
+    assert user.sh("tail -2 notes.txt") == end
     assert user.agent("verify")["ok"]
+
+
+def test_a_commit_dropped_from_the_target_does_not_come_back(user):
+    user.create().sh("touch oops; git add oops; git commit -qm oops")
+    user.run(writer=EDIT)
+    user.sh("git reset -q --hard HEAD~")
+    assert "--squash" in refused(user, "approve")
+    assert user.agent("merge", "--squash", "--yes")["state"] == "merged"
+    assert not (user.repo / "oops").exists()
+
+
+def test_an_edit_made_while_the_merge_is_tested_is_kept(user):
+    user.configure(sandbox={"mode": "none"})
+    check = "checks: {test: 'test ! -e moved || test ! -e new || touch ~/worktree/mine'}"
+    run = user.create({".git-agent/config.yaml": check}).run(writer="touch new")
+    user.sh(f"ln -s '{run['worktree']}' ~/worktree; touch moved; git add moved; git commit -qm moved")
+    stale = user.agent("approve")
+    assert (stale["exit"], stale["steps"][-1]["changed"]) == (1, ["mine"])
+
+
+def test_work_goes_on_after_its_branch_was_merged_by_hand(user):
+    run = user.create().run(writer='sed -i "1s/.*/v$GIT_AGENT_VISIT/" notes.txt')
+    user.sh(f"git merge -q {run['branch']}")
+    user.agent("continue", "-m", "more")
+    assert user.agent("approve")["state"] == "merged"
+    assert user.sh("head -1 notes.txt") == "v2"
+
+
+def test_the_branch_of_an_ended_run_is_left_alone(user, run):
+    user.agent("cancel")
+    user.sh(f"git switch -q {run['branch']}; git commit -q --allow-empty -m mine")
+    assert user.agent("approve")["exit"] == 1
+    assert user.sh("git log -1 --format=%s") == "mine"
+
+
+def test_a_signed_check_is_not_the_run_that_approve_means(user, run):
+    user.agent("check", "--sign", f"main..{run['branch']}")
+    assert user.agent("approve")["id"] == run["id"]
 
 
 def test_the_merge_goes_to_the_runs_branch_whatever_is_checked_out(user, run):

@@ -225,6 +225,46 @@ def test_a_fork_goes_on_apart_from_its_parent(user):
     assert user.agent("verify", parent["id"])["ok"]
 
 
+def test_a_fork_of_the_last_step_is_paused_too(user):
+    parent = user.create().run(writer=EDIT)
+    assert "needs a step" in user.agent("fork", parent["id"])["error"]
+    assert user.agent("fork", user.agent("show")["steps"][0]["id"])["state"] == "paused"
+    assert user.agent("continue")["pending"]["kind"] == "merge"
+    assert user.agent("verify")["ok"]
+
+
+def checked(failed, options=""):
+    return f"""
+name: checked
+roles: {{writer: {{}}, test: {{check: test, {options}}}}}
+graph:
+  $START: {{new: {{role: writer}}}}
+  writer: {{done: {{role: test}}}}
+  test: {{passed: {{role: $END}}, failed: {{role: {failed}, prompt: It failed.}}}}
+"""
+
+
+def test_a_failed_must_fix_is_not_delivered(user):
+    run = user.create().run(workflow=checked("$END", "must_fix: true"), writer=EDIT)
+    assert (run["verdict"], "nothing-fixed" in rules(run)) == ("blocked", True)
+
+
+@pytest.mark.parametrize(("failed", "options"), [("writer", ["--steps=1"]), ("$SUSPEND", [])])
+def test_a_hint_reaches_an_agent_when_a_check_is_next(user, failed, options):
+    writer = "case $prompt in *ZEBRA*) mv broken mended ;; *) touch broken ;; esac"
+    user.create().run(*options, workflow=checked(failed), writer=writer)
+    assert user.agent("continue", "-m", "ZEBRA")["state"] == "done"
+    assert user.agent("verify")["ok"]
+
+
+def test_a_check_that_suspended_runs_again(user):
+    policy = {".git-agent/config.yaml": "checks: {test: 'test ! -e new || test -e ~/mended'}"}
+    assert user.create(policy).run(workflow=checked("$SUSPEND"), writer="touch new")["exit"] == 3
+    (user.home / "mended").touch()
+    assert user.agent("continue")["state"] == "done"
+    assert user.agent("verify")["ok"]
+
+
 def test_a_deleted_worktree_is_rebuilt(user):
     run = user.create().run("--steps", "1", workflow=REVIEWED, writer=EDIT, reviewer=APPROVES)
     user.sh(f"rm -rf '{run['worktree']}'; git worktree prune")
