@@ -6,6 +6,7 @@ from git_agent import scope
 from git_agent.audit import named, pinned
 from git_agent.audit.problem import Problem
 from git_agent.change import Change
+from git_agent.checks.detect import plainly
 from git_agent.checks.trees import paths_of
 from git_agent.engine.ownership import accountable
 from git_agent.engine.risk import sensitive
@@ -178,7 +179,7 @@ class _Player:
         # A discarded tree is private, so what a command with `when` made of it cannot be told.
         is_here = checked.tree in self._trees or bool(base)
         for command in self.policy.commands(checked.check):
-            if command.run in ran or (command.when and not is_here) or self._fails(checked):
+            if plainly(command) in ran or (command.when and not is_here) or self._fails(checked):
                 continue
             changes = self.repo.changes(base or self.start.base, checked.tree) if command.when else []
             if not command.when or any(map(scope.matcher(command.when), (c.path for c in changes))):

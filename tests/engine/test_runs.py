@@ -31,7 +31,8 @@ def says(text):
 
 
 def test_from_run_to_a_verified_merge(user):
-    before = user.create(SHOP).checkout_state()
+    user.create(SHOP, setup="rm -r .git-agent; git agent init")
+    before = user.checkout_state()
     run = user.fix_shop()
     assert (run["state"], run["verdict"], run["exit"], run["findings"]) == ("done", "ready", 0, [])
     assert roles(run) == ["author", "developer", "test", "reviewer"]
@@ -47,6 +48,7 @@ def test_from_run_to_a_verified_merge(user):
     assert user.sh("git rev-parse HEAD^1 HEAD^2").split() == [run["base"], run["head"]]
     assert run["id"] in user.sh("git notes --ref=agent show HEAD")
     assert user.agent("verify")["ok"]
+    assert user.agent("verify", f"{run['base']}..HEAD")["ok"]
     assert not Path(run["worktree"]).exists()
     assert user.sh("git status --porcelain; git worktree list | wc -l") == "1"
 

@@ -55,8 +55,6 @@ class Project:
         machine.env["PATH"] += f":{python}"
         (top / "deliver.yaml").write_text(WORKFLOW)
         machine.git(self.path, "init", "-q", "-b", "main")
-        (self.path / ".git-agent").mkdir()
-        (self.path / ".git-agent/config.yaml").write_text(f"checks: {{test: {TEST}}}\n")
         self.agent("init")  # A range is verified against the keys at its base.
         for words in ("add -A", "commit -qm Start"):
             machine.git(self.path, *words.split())
