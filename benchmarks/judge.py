@@ -1,6 +1,7 @@
 """What judging a change costs, in runs of the suite, once the base's results are cached.
 
-Usage: python benchmarks/judge.py. It exits with 1 when the cost is over the limit.
+Usage: python benchmarks/judge.py. It exits with 1 when the cost is over the limit. Meanwhile, edit nothing
+that is installed in this Python: that voids the cache.
 """
 
 import statistics
@@ -15,8 +16,10 @@ from tests.kit import FIX, NEW_TESTS, SHOP, User
 
 LIMIT = 1.5
 ROUNDS = 3
-# 200 tests of 50 ms: the shortest suite that the limit is meant for.
-SLOW_FILE = "import time\n" + "".join(f"\n\ndef test_{n}():\n    time.sleep(0.05)\n" for n in range(10))
+# 200 tests of 50 ms: the shortest suite that the limit is meant for. They compute rather than sleep, so
+# that a busy machine slows the suite as it slows the judge.
+WORK = "    end = time.process_time() + 0.05\n    while time.process_time() < end:\n        pass\n"
+SLOW_FILE = "import time\n" + "".join(f"\n\ndef test_{n}():\n{WORK}" for n in range(10))
 SUITE = {f"tests/test_slow_{n}.py": SLOW_FILE for n in range(20)}
 
 
