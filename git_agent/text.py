@@ -16,6 +16,11 @@ def one_line(text: str, width: int = 200) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def branch_name(ref: str) -> str:
+    """As people write it. No ref means a detached HEAD."""
+    return ref.removeprefix("refs/heads/") or "HEAD"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 

@@ -1,8 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import psutil
 import pytest
 
 from git_agent.api import Budget, Client, RefusedError, Resume, StaleError, Submission, UserError, diffs
-from git_agent.engine.run import driving
+from git_agent.engine.run import is_driven
 from git_agent.store.repo import Repo
 from tests.kit import FIX, SHOP, append, reply, scripted, until
 from tests.views_kit import PLANNED, become, with_agents
@@ -68,8 +70,16 @@ def test_output_streams_while_a_run_goes_and_stop_ends_it(user, client):
             client.resume(run.id, Resume("Hurry"))
     finally:
         assert client.stop(run.id).state == "paused"
-    with driving(Repo.discover(user.repo), run.id), pytest.raises(RefusedError, match="being carried out"):
-        client.stop(run.id)
+
+
+def test_stop_waits_for_a_decision_and_does_not_end_the_process_that_makes_it(user, client):
+    user.write({".git-agent/config.yaml": "checks: {test: 'test ! -e moved || sleep 1'}"})
+    run = user.run(writer="touch new")
+    user.sh("touch moved; git add -A; git commit -qm moved")
+    with ThreadPoolExecutor() as pool:
+        merging = pool.submit(client.approve, run["id"], run["pending"]["hash"])
+        until(lambda: is_driven(Repo.discover(user.repo), run["id"]))
+        assert user.agent("stop")["state"] == merging.result().state == "merged"
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """The half of the API that acts. Agents work in a process of their own, so no caller need stay."""
 
 import math
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 
@@ -12,12 +11,11 @@ from git_agent.audit import scorecard
 from git_agent.audit.report import markdown
 from git_agent.engine import background, decide, folders, home, start, steer
 from git_agent.engine.driver import Driver, opened
-from git_agent.engine.merge import merge
+from git_agent.engine.merge import approve, merge
 from git_agent.engine.progress import Progress
 from git_agent.engine.rollback import rollback
-from git_agent.engine.run import Run, lock_file
-from git_agent.errors import RefusedError, UserError
-from git_agent.workspace import lock
+from git_agent.engine.run import Run
+from git_agent.errors import UserError
 
 
 class _Notices(Progress):
@@ -71,14 +69,7 @@ class Client(Reader):
     def approve(self, run: str, hash: str) -> model.Run:
         """Pass the gate whose content has this hash. At the end, that merges."""
 
-        def approve(driver: Driver) -> None:
-            pending = decide.open_gate(driver, hash)
-            if pending.kind == "merge":
-                merge(driver, pending, markdown)
-            else:
-                driver.run.record(decide.approval(driver, pending))
-
-        return self._act(run, approve)
+        return self._act(run, lambda driver: approve(driver, hash, markdown))
 
     def deny(self, run: str, hash: str, why: str = "") -> model.Run:
         """With a reason, the work goes back. Without one, the run ends."""
@@ -111,9 +102,6 @@ class Client(Reader):
         """Pause the run. Its agents have ended when this returns."""
         id = self._id(run)
         with self._repo() as repo:
-            # Stopping signals the driver, which for the length of a decision is this very process.
-            if lock.holder(lock_file(repo, id)) == os.getpid():
-                raise RefusedError(f"A decision on run {id} is being carried out. Try again when it is done.")
             steer.stop(repo, id)
         return self.run(id)
 
@@ -126,7 +114,8 @@ class Client(Reader):
     def _act(self, name: str, action: Callable[[Driver], object], *, go_on: bool = True) -> model.Run:
         id, notices = self._id(name), _Notices()
         with self._repo() as repo:
-            with opened(repo, id, config.user_settings(), notices) as driver:
+            # A signal for one run would end the caller, which may serve many.
+            with opened(repo, id, config.user_settings(), notices, stoppable=False) as driver:
                 action(driver)
             run = driver.run
             return notices.on(background.detach(run) if go_on and run.state.name == "paused" else run)

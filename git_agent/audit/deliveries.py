@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from git_agent.audit.problem import Problem
-from git_agent.audit.verify import delivered
 from git_agent.checks.detect import detect
 from git_agent.config import Policy
 from git_agent.evidence.events import Merged, RolledBack
@@ -76,7 +75,7 @@ def objections(repo: Repo, delivery: Delivery, policy: Policy, base: str) -> Ite
     if delivery.kind == "revert":
         return
     verdict, required = state.verdict, policy.verify.require
-    if verdict is None or (verdict != "blocked" and not delivered(state)):
+    if verdict is None or (verdict != "blocked" and not state.delivered()):
         was_undone = any(isinstance(event, RolledBack) for event in state.events) and not state.now.cancelled
         rule, how = ("rolled-back", "was rolled back") if was_undone else ("verdict", f"is {state.name}")
         yield Problem(rule, f"{name} {how}, and has no verdict.")

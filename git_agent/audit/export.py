@@ -9,7 +9,6 @@ from typing import Any
 import msgspec
 
 from git_agent.audit import seals
-from git_agent.audit.verify import delivered
 from git_agent.audit.view import finding_json, step_json
 from git_agent.engine.run import BRANCHES
 from git_agent.errors import UserError
@@ -70,7 +69,7 @@ def bundle(view: Repo, record: Record, state: State, path: Path, *, transcripts:
     refs |= {move.ref: move.new for move in index.moves(view, state.start, state.now.head, state.events)}
     if (view.common / "shallow").exists():
         raise UserError("A bundle needs the whole history. Run `git fetch --unshallow` first.")
-    if commits := delivered(state):
+    if commits := state.delivered():
         tree = notes.added(view, "", [(commit, notes.encode(record)) for commit in commits])
         refs[notes.NOTES] = view.commit(tree, [], f"Evidence of run {run}")
     algorithm = view.objects.algorithm

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from git_agent.audit import words
 from git_agent.audit.view import cost, role_name
 from git_agent.engine.run import Run
 from git_agent.evidence.events import Approved, Step
 from git_agent.evidence.facts import Test
-from git_agent.judge import claims, tests, wording
+from git_agent.judge import tests, wording
 from git_agent.secrets import mask
-from git_agent.text import one_line, printable, some
+from git_agent.text import one_line, printable
 
 _MOST_LISTED = 50
 _MISSING_EVIDENCE = (
@@ -86,25 +87,8 @@ def _test(test: Test) -> str:
 
 def _claims(run: Run, step: Step) -> Iterator[list[str]]:
     role = literal(role_name(step)) + " (discarded)" * bool(step.offences)
-    if named := claims.named_files(step.output):
-        yield [
-            role,
-            f"changed {literal(some(named))}",
-            f"this step changed {literal(some(step.changed)) or 'nothing'}",
-        ]
-    if claims.asserts(step.output, "tests_run"):
-        seen = {
-            True: "a test command ran",
-            False: "no test command ran",
-            None: "the provider keeps no record",
-        }
-        yield [role, "ran the tests", seen[step.ran_tests]]
-    if claims.asserts(step.output, "tests_passed"):
-        checked = run.state.now.checks.get((tests.TEST, step.tree))
-        results = (
-            "; ".join(wording.totals(suite.head) for suite in checked.suites) or "no tests" if checked else ""
-        )
-        yield [role, "the tests pass", results or "not run on this tree"]
+    for claim in words.claims_of(run.state, step):
+        yield [role, literal(claim.said), literal(claim.seen)]
 
 
 def _step(step: Step) -> list[str]:

@@ -1,8 +1,7 @@
 """`verify --rerun`: the checks again, on this machine, with no result taken from a record or a cache."""
 
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import closing
 
 from git_agent.audit.deliveries import override
 from git_agent.audit.gate import Outcome
@@ -10,13 +9,13 @@ from git_agent.audit.problem import Problem
 from git_agent.checks.bench import Bench
 from git_agent.checks.examine import Examiner
 from git_agent.checks.results import Report, Selection
-from git_agent.config import Command, Policy, data_home, user_settings
+from git_agent.config import Command, Policy, user_settings
 from git_agent.evidence.finding import Finding
 from git_agent.judge import tests
 from git_agent.judge.verdict import BEST_FIRST, Verdict, verdict
 from git_agent.state.run import State
 from git_agent.store.repo import Repo
-from git_agent.workspace.files import remove
+from git_agent.workspace.scratch import scratch_folder
 
 
 class _Uncached(Bench):
@@ -54,16 +53,10 @@ def _worse(findings: list[Finding], allowed: Verdict) -> list[Problem]:
 
 
 def _findings(repo: Repo, base: str, tree: str, policy: Policy, may_edit: tests.MayEdit) -> Iterator[Finding]:
-    (data_home() / "runs").mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix="check-", dir=data_home().resolve() / "runs"))
-    bench = _Uncached(
-        repo.writing_to(folder / "objects"), folder / "checks", base, policy, user_settings().sandbox
-    )
-    examiner = Examiner(bench)
-    try:
-        examiner.warm_up(insist=True)
-        for name in dict.fromkeys([tests.TEST, *policy.checks]):
-            yield from tests.findings(examiner.examine(name, tree)[0], may_edit)
-    finally:
-        examiner.close()
-        remove(folder)
+    with scratch_folder() as folder:
+        aside = repo.writing_to(folder / "objects")
+        bench = _Uncached(aside, folder / "checks", base, policy, user_settings().sandbox)
+        with closing(Examiner(bench)) as examiner:
+            examiner.warm_up(insist=True)
+            for name in dict.fromkeys([tests.TEST, *policy.checks]):
+                yield from tests.findings(examiner.examine(name, tree)[0], may_edit)

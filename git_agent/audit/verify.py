@@ -123,16 +123,9 @@ def verify_record(repo: Repo, record: Record, trust: Trust) -> Verified:
     return Verified(record, state, problems)
 
 
-def delivered(state: State) -> list[str]:
-    """The commits that carry the run's note."""
-    now = state.now
-    commits = [now.head, *([now.merged.commit] if now.merged else [])]
-    return list(dict.fromkeys(commits)) if state.finished and state.has_changes else []
-
-
 def _notes(sources: Sources, state: State, journals: list[Record], trust: Trust) -> Iterator[Problem]:
     """The notes on the run's commits must be its own record, as it was at some point."""
-    needed, whole = delivered(state), notes.encode(journals[0])
+    needed, whole = state.delivered(), notes.encode(journals[0])
     for commit in dict.fromkeys([*needed, state.now.head]):
         try:
             own = [line for line in sources.note(commit) if notes.run_of(line) == state.start.run]

@@ -2,9 +2,8 @@ import click
 
 from git_agent.audit.report import markdown
 from git_agent.cli import acting, output
-from git_agent.engine import decide
 from git_agent.engine.driver import Driver
-from git_agent.engine.merge import merge
+from git_agent.engine.merge import approve
 
 
 @click.command("approve")
@@ -19,12 +18,8 @@ def command(name: str | None, shown: str | None, as_json: bool) -> int:
     git agent approve 7VQ4 --hash 3f1c9a0e
     """
 
-    def approve(driver: Driver) -> None:
-        pending = decide.open_gate(driver, shown)
-        if pending.kind == "merge":
-            merge(driver, pending, markdown)
-        else:
-            driver.run.record(decide.approval(driver, pending))
-            driver.drive()
+    def go_on(driver: Driver) -> None:
+        approve(driver, shown, markdown)
+        driver.drive()
 
-    return acting.act(name, as_json, approve)
+    return acting.act(name, as_json, go_on)

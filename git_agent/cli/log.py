@@ -3,13 +3,13 @@ import time
 import click
 import msgspec
 
+from git_agent.audit import words
 from git_agent.cli import output
 from git_agent.cli.progress import step_line
 from git_agent.engine import home, runs
 from git_agent.engine.run import Run, is_driven
 from git_agent.errors import UserError
 from git_agent.evidence import events
-from git_agent.judge import wording
 from git_agent.store.repo import Repo
 from git_agent.text import one_line
 
@@ -78,38 +78,4 @@ def _describe(event: events.Event) -> list[str]:
     if isinstance(event, events.Step):
         return step_line(event)
     id = event.id if isinstance(event, events.RolledBack) else ""
-    return [output.style(id.ljust(13), dim=True), one_line(_text(event))]
-
-
-def _text(event: events.Event) -> str:
-    match event:
-        case events.Started():
-            return f"started '{event.workflow.name}' from {event.base[:12]}: {event.task}"
-        case events.Checked():
-            results = "; ".join(wording.totals(suite.head) for suite in event.suites) or "nothing to run"
-            return f"{event.check} check on tree {event.tree[:12]}: {results}"
-        case events.Waiting():
-            if event.fallback:
-                return f"'{event.fallback.provider}' takes over '{event.role}': {event.reason}"
-            return f"waits ({event.kind}): {event.reason}"
-        case events.Merged():
-            return f"merged into {event.target.removeprefix('refs/heads/')} as {event.commit[:12]}"
-        case events.Proposed():
-            return f"pull request for {event.commit[:12]}: {event.url}"
-    return _decision(event)
-
-
-def _decision(event: events.Event) -> str:
-    match event:
-        case events.Resumed():
-            said = " ".join([event.hint, *(f"--allow {pattern}" for pattern in event.allow)])
-            return f"continued by {event.by}: {said}".rstrip(": ")
-        case events.Approved():
-            override = f", overriding: {event.override}" if event.override else ""
-            return f"{event.kind} {event.hash[:12]} approved by {event.by}{override}"
-        case events.Denied():
-            return f"{event.kind} {event.hash[:12]} denied by {event.by}: {event.why}".rstrip(": ")
-        case events.RolledBack():
-            revert = f", with the revert {event.revert[:12]}" if event.revert else ""
-            return f"rolled back by {event.by}{revert}"
-    return "cancelled"
+    return [output.style(id.ljust(13), dim=True), one_line(": ".join(filter(None, words.describe(event))))]

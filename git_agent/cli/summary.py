@@ -8,8 +8,9 @@ from git_agent.engine.run import Run
 from git_agent.evidence.finding import Finding
 from git_agent.judge import tests, wording
 from git_agent.state.run import Pending
-from git_agent.text import count, one_line
+from git_agent.text import branch_name, count, one_line
 
+WAITS = 3
 _MOST_FINDINGS = 30
 Rows = Iterable[list[str]]
 
@@ -18,7 +19,7 @@ def exit_status(run: Run) -> int:
     state = run.state
     if state.now.merged or state.now.proposed:
         return 0
-    return 1 if state.verdict in ("risky", "blocked") else 3 if state.name == "waiting" else 0
+    return 1 if state.verdict in ("risky", "blocked") else WAITS if state.name == "waiting" else 0
 
 
 def conclude(run: Run, as_json: bool) -> int:
@@ -52,7 +53,7 @@ def _sections(run: Run) -> dict[str, Rows]:
             [f"{s.command}: {wording.totals(s.head)} (before: {wording.totals(s.base)})"] for s in suites
         ],
         "Cost": [[view.cost(state.usage())]] if any(step.seat for step in now.steps) else [],
-        "Merged": [[f"{now.merged.commit[:12]} on {_short(now.merged.target)}"]] if now.merged else [],
+        "Merged": [[f"{now.merged.commit[:12]} on {branch_name(now.merged.target)}"]] if now.merged else [],
         "Proposed": [[now.proposed.url]] if now.proposed else [],
         "Waits": _pending(run, state.pending) if state.pending else [],
         "Next": [
@@ -60,10 +61,6 @@ def _sections(run: Run) -> dict[str, Rows]:
             for command, why in _next(run, name)
         ],
     }
-
-
-def _short(ref: str) -> str:
-    return ref.removeprefix("refs/heads/") or "HEAD"
 
 
 def _reasons(findings: list[Finding]) -> Rows:
@@ -123,5 +120,5 @@ def _yes(run: Run, pending: Pending) -> tuple[str, str]:
     if run.state.verdict == "risky":
         return f"merge {run.id} --override WHY", "deliver it all the same"
     merges = run.start.workflow.deliver == "merge"
-    delivery = f"merge into {_short(run.start.target)}" if merges else "push, and open a pull request"
+    delivery = f"merge into {branch_name(run.start.target)}" if merges else "push, and open a pull request"
     return f"approve {run.id}", delivery if pending.kind == "merge" else "go on"

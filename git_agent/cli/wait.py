@@ -20,4 +20,8 @@ def command(name: str | None, as_json: bool) -> int:
     run = runs.load(here, id)
     if why := background.failure(run):
         raise UserError(f"Run {id} is paused, because its background process failed: {why}")
-    return summary.conclude(run, as_json)
+    status = summary.conclude(run, as_json)
+    if not background.was_killed(run):
+        return status
+    output.aside(f"The process that drove run {id} was killed. Its finished stages are kept.")
+    return summary.WAITS

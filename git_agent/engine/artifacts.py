@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from git_agent.errors import UserError
-from git_agent.evidence.chain import digest
+from git_agent.evidence.chain import as_id, digest
 from git_agent.store.repo import Move, Repo
 from git_agent.workspace.files import remove
 
@@ -19,13 +19,12 @@ REFS = "refs/agent/artifacts/"
 MAX_BYTES = 16 * 1024 * 1024
 MAX_PER_STEP = 64
 
-_CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _FOLDER = "artifacts"
 
 
 def short(key: str) -> str:
     """A digest's first 64 bits, in the form of a step's id."""
-    return "".join(_CROCKFORD[int(key[:16], 16) >> shift & 31] for shift in range(60, -1, -5))
+    return as_id(int(key[:16], 16))
 
 
 def is_named(key: str, name: str) -> bool:

@@ -1,11 +1,9 @@
 """A question about a step, put to an agent in a throwaway checkout. Nothing is recorded."""
 
-import tempfile
-from contextlib import suppress
-from pathlib import Path
+from contextlib import closing, suppress
 from typing import NamedTuple
 
-from git_agent.config import SandboxSettings, UserSettings, data_home
+from git_agent.config import UserSettings
 from git_agent.engine import cast, context
 from git_agent.engine.progress import Progress
 from git_agent.engine.run import Run
@@ -20,9 +18,8 @@ from git_agent.secrets import mask
 from git_agent.workflow import reply, template
 from git_agent.workflow.model import Role
 from git_agent.workspace.checkout import Checkout
-from git_agent.workspace.files import remove
 from git_agent.workspace.sandbox import Access, Sandbox
-from git_agent.workspace.tripwire import Tripwire
+from git_agent.workspace.scratch import scratch_folder
 
 
 class Answer(NamedTuple):
@@ -46,23 +43,16 @@ def ask(
     # The step's record names the model that answered, which need not be a name that can be asked for.
     chosen = run.state.now.cast.get(step.role, seat)
     model = chosen.model if not choice and chosen.provider == seat.provider else seat.model
-    (data_home() / "runs").mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix="ask-", dir=data_home().resolve() / "runs"))
-    repo = run.repo.writing_to(folder / "objects")
-    try:
+    with scratch_folder() as folder, closing((repo := run.repo.writing_to(folder / "objects")).objects):
         # A discarded attempt's files are private, so another clone may lack them.
         tree = step.tree if repo.objects.find(step.tree) is not None else step.before
         checkout = Checkout(repo, folder / "tree", folder / "state")
         checkout.reset(tree)
         checkout.lend(repo.commit(tree, [run.start.base], "As the step left it"))
         access = Access((checkout.path, checkout.git_dir), (repo.common, repo.top, folder / "objects"))
-        confinement = SandboxSettings("none") if registry.is_remote(seat.provider, settings) else None
-        sandbox = Sandbox(confinement or settings.sandbox, folder / "scratch", access | provider.access())
-        tripwire = (
-            None
-            if sandbox.airtight
-            else Tripwire(run.repo.git, repo.common, repo.top, modes_only=sandbox.stops_writes)
-        )
+        confinement = registry.confinement(seat.provider, settings)
+        sandbox = Sandbox(confinement, folder / "scratch", access | provider.access())
+        tripwire = sandbox.tripwire(run.repo)
         env = {"GIT_AGENT_RUN": run.id, "GIT_AGENT_ROLE": step.role, "GIT_AGENT_ATTEMPT": "1"}
         env |= {"GIT_AGENT_VISIT": str(step.visit or 1), **(tripwire.env if tripwire else {})}
         timeout = run.start.workflow.roles.get(step.role, Role()).timeout
@@ -78,9 +68,6 @@ def ask(
             progress.finish(None)
             for finding in tripwire.findings() if tripwire else ():
                 progress.notice(finding.message)
-    finally:
-        repo.objects.close()
-        remove(folder)
     text = said.text.strip()
     with suppress(reply.InvalidReplyError):
         text = (text.startswith("---") and reply.split(text)[1]) or text

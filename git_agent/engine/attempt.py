@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from git_agent import hooks, scope
-from git_agent.change import Change
-from git_agent.config import SandboxSettings, UserSettings
+from git_agent.change import ABSENT
+from git_agent.config import UserSettings
 from git_agent.engine import artifacts, consent, context
 from git_agent.engine.conversation import Conversation
+from git_agent.engine.ownership import own_changes
 from git_agent.engine.places import Place, Places
 from git_agent.engine.run import Run
 from git_agent.errors import UserError
@@ -27,7 +28,6 @@ from git_agent.workflow.reply import InvalidReplyError, Parsed
 from git_agent.workflow.template import TemplateError
 from git_agent.workspace.environment import SetupError
 from git_agent.workspace.sandbox import Sandbox, refusal_hint
-from git_agent.workspace.tripwire import Tripwire
 
 
 class LocationError(UserError):
@@ -131,32 +131,22 @@ def _converse(
     if hides or ((role.reviews or role.security) and head != run.start.base):
         # History would show the held-out tests, or tell a reviewer who wrote the change.
         head = repo.commit(place.holds, [] if hides else [run.start.base], "The change so far")
+    own = own_changes(repo, now, visit.role, now.tree)
+    only = [change.old_id for change in own if change.old_mode != ABSENT] if hides else None
     if run.start.policy.setup:
-        place.checkout.lend(head)
+        place.checkout.lend(head, only)
     prepared = place.environment.prepare(place.holds)
-    place.checkout.lend(head)
+    place.checkout.lend(head, only)
     if made.parked:
         place.hold(_without(run, made.parked.tree, held_out))
-    hooks.arm(
-        place.checkout.git_dir,
-        repo,
-        run.start.policy,
-        visit.role,
-        role.writes,
-        [] if role.read_only else now.allow,
-        _own_changes(run, visit.role),
-    )
+    allow = [] if role.read_only else now.allow
+    hooks.arm(place.checkout.git_dir, repo, run.start.policy, visit.role, role.writes, allow, own)
     access = places.access(place, held_out)
     access |= prepared.access | made.conversation.provider.access()
-    # No sandbox holds a remote agent, and the record must not say that one did.
-    confinement = SandboxSettings("none") if registry.is_remote(made.seat.provider, settings) else None
-    sandbox = Sandbox(confinement or settings.sandbox, place.checkout.state / "scratch", access)
-    made.isolation = sandbox.isolation
-    tripwire = (
-        None
-        if sandbox.airtight
-        else Tripwire(repo.git, repo.common, repo.top, modes_only=sandbox.stops_writes)
+    sandbox = Sandbox(
+        registry.confinement(made.seat.provider, settings), place.checkout.state / "scratch", access
     )
+    made.isolation, tripwire = sandbox.isolation, sandbox.tripwire(repo)
     env = {"GIT_AGENT_RUN": run.id, "GIT_AGENT_ROLE": visit.role, "GIT_AGENT_VISIT": str(visit.number)}
     env |= {**prepared.env, **(tripwire.env if tripwire else {})}
     env |= artifacts.lend(run, sandbox.temp, made.prompt)
@@ -190,16 +180,6 @@ def _hold(
     )
     made.parsed = conversation.hold(request, run.start.workflow, name, made.visit.turns, opening)
     made.findings += consent.breaches(conversation.commands or (), request.permissions)
-
-
-def _own_changes(run: Run, role: str) -> list[Change]:
-    """Since the base, in the files that only this role has touched. The default scope may revise them."""
-    now = run.state.now
-    own = {path for step in now.steps if step.role == role for path in step.changed}
-    own -= {path for step in now.steps if step.role != role for path in step.changed}
-    if not own or run.start.workflow.roles[role].writes is not None:
-        return []
-    return [change for change in run.repo.changes(run.start.base_tree, now.tree) if change.path in own]
 
 
 def _outages(run: Run, role: str) -> int:

@@ -42,6 +42,10 @@ def failure(run: Run) -> str:
     return "" if run.state.name != "paused" or run.is_running else _error(run)
 
 
+def was_killed(run: Run) -> bool:
+    return run.state.name == "paused" and home.in_use_mark(run.folder).exists() and not run.is_running
+
+
 def forget_failure(run: Run) -> None:
     if _error(run):
         (run.folder / "background.log").unlink()

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +12,7 @@ from msgspec.structs import replace
 from git_agent import scope
 from git_agent.checks.bench import Bench
 from git_agent.checks.examine import Examiner
-from git_agent.config import POLICY_FILE, UserSettings, data_home, parse_policy
+from git_agent.config import POLICY_FILE, UserSettings, parse_policy
 from git_agent.engine.progress import Progress
 from git_agent.engine.run import Run
 from git_agent.errors import UserError
@@ -21,8 +20,7 @@ from git_agent.evidence.chain import new_id
 from git_agent.evidence.events import Started, Step
 from git_agent.store.repo import Repo
 from git_agent.workflow.model import PERSON, Workflow
-from git_agent.workspace import lock
-from git_agent.workspace.files import remove
+from git_agent.workspace.scratch import scratch_folder
 
 _TRUNKS = ("main", "master", "trunk", "develop")
 
@@ -32,7 +30,7 @@ def checked(
     repo: Repo, span: str | None, settings: UserSettings, progress: Progress, *, sign: bool
 ) -> Iterator[Run]:
     """The result, as a run. Unless it is signed, nothing reaches the repository."""
-    with _scratch() as folder:
+    with scratch_folder() as folder:
         repo = repo if sign else repo.writing_to(folder / "objects")
         base, head = _ends(repo, span, folder)
         run = _run(repo, base, head)
@@ -50,17 +48,6 @@ def checked(
         if sign and run.state.has_changes:
             run.record()
         yield run
-
-
-@contextmanager
-def _scratch() -> Iterator[Path]:
-    (data_home() / "runs").mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix="check-", dir=data_home().resolve() / "runs"))
-    try:
-        with lock.held(folder / "lock"):  # tells `gc` that the folder is in use
-            yield folder
-    finally:
-        remove(folder)
 
 
 def _run(repo: Repo, base: str, head: str) -> Run:

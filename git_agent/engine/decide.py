@@ -6,6 +6,8 @@ from git_agent.engine.driver import Driver
 from git_agent.errors import RefusedError
 from git_agent.evidence.events import Approved, Denied, GateKind
 from git_agent.state.run import Pending
+from git_agent.text import some
+from git_agent.workflow.model import PERSON
 
 SHORTEST_HASH = 8
 
@@ -65,4 +67,10 @@ def deny(driver: Driver, why: str) -> None:
         raise RefusedError(
             f"Run {run.id} is {run.state.name} and waits at no gate. `git agent cancel` ends it."
         )
+    edits = [step for step in run.state.now.unaccepted() if step.role == PERSON]
     run.record(Denied(run.repo.user, cast(GateKind, pending.kind), pending.hash, why))
+    for edit in (edit for edit in edits if edit not in run.state.now.steps):
+        driver.progress.notice(
+            f"Your edit to {some(edit.changed)} was made on that patch, and is dropped with it. "
+            f"`git cherry-pick {(edit.commit or '')[:12]}` in the worktree brings it back."
+        )

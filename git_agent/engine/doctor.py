@@ -2,7 +2,6 @@
 
 import re
 import stat
-import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -10,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from git_agent.config import POLICY_FILE, SIGNERS_FILE, UserSettings, config_home, data_home, user_settings
+from git_agent.config import POLICY_FILE, SIGNERS_FILE, UserSettings, config_home, user_settings
 from git_agent.engine import home
 from git_agent.engine.start import checkout_policy
 from git_agent.errors import UserError
@@ -20,8 +19,8 @@ from git_agent.judge.tests import TEST
 from git_agent.providers import registry
 from git_agent.store.git import Git
 from git_agent.store.repo import NotARepositoryError, Repo
-from git_agent.workspace import lock, sandbox
-from git_agent.workspace.files import remove
+from git_agent.workspace import sandbox
+from git_agent.workspace.scratch import scratch_folder
 from git_agent.yamlfile import read_text
 
 OLDEST_GIT = (2, 39)
@@ -128,11 +127,7 @@ def _tests(repo: Repo, settings: UserSettings) -> Iterator[Result]:
     from git_agent.checks.examine import Examiner
 
     policy, head = checkout_policy(repo), repo.require("HEAD")
-    (runs := data_home().resolve() / "runs").mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack:
-        folder = Path(tempfile.mkdtemp(prefix="check-", dir=runs))
-        stack.callback(remove, folder)
-        stack.enter_context(lock.held(folder / "lock"))
+    with scratch_folder() as folder, ExitStack() as stack:
         aside = repo.writing_to(folder / "objects")
         examiner = Examiner(Bench(aside, folder / "checks", head, policy, settings.sandbox))
         stack.callback(examiner.close)

@@ -152,7 +152,7 @@ class Driver:
                 self.progress.notice(f"The unfinished stage's changes are set aside as commit {kept[:12]}.")
         # A person's merge of the target counts even where it leaves the tree as it was.
         is_ahead = tip != now.head and repo.is_ancestor(now.head, tip)
-        if (tree != now.tree or is_ahead) and not (interrupted or now.merged or now.cancelled):
+        if (tree != now.tree or is_ahead) and not (interrupted or now.has_ended):
             self._record_edit(tree, tip if is_ahead else now.head)
         run.record()
         self.places.claim()
@@ -168,7 +168,7 @@ class Driver:
     def leave(self) -> None:
         """Give the worktree back to the person, or remove it if the run has ended."""
         state = self.run.state
-        if state.now.merged or state.now.cancelled:
+        if state.now.has_ended:
             self.places.remove()
             return
         self.places.hand_back()
@@ -177,11 +177,15 @@ class Driver:
 
 
 @contextmanager
-def opened(repo: Repo, id: str, settings: UserSettings, progress: Progress) -> Iterator[Driver]:
-    with driving(repo, id):
+def opened(
+    repo: Repo, id: str, settings: UserSettings, progress: Progress, *, stoppable: bool = True
+) -> Iterator[Driver]:
+    with driving(repo, id, stoppable=stoppable):
         driver = Driver(Run(repo, id), settings, progress)
         if driver.run.start.is_check:
             raise RefusedError(f"{id} is the record of a `check`, which has no stages to steer. Name a run.")
+        if not driver.run.state.now.has_ended:
+            driver.places.require_branch()
         driver.take_over()
         forget_failure(driver.run)
         with _leaving(driver):

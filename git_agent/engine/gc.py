@@ -14,7 +14,7 @@ from git_agent.engine.run import BRANCHES, Run, driving, is_driven, landings
 from git_agent.errors import UserError
 from git_agent.evidence.journal import RUNS
 from git_agent.store.repo import Move, Repo
-from git_agent.workspace import lock
+from git_agent.workspace import lock, scratch
 from git_agent.workspace.files import remove
 from git_agent.workspace.process import end_leftovers
 
@@ -119,16 +119,11 @@ class Collector:
                 self._drop_folder(folder, reason)
 
     def _abandoned(self) -> None:
-        """What checks that crashed, and repositories that are gone, have left."""
-        runs = data_home().resolve() / "runs"
-        for folder in runs.glob("check-*"):
-            # A repository's folder can have such a name too, and holds only runs.
-            is_check = not any(len(path.name) == 13 for path in folder.glob("*"))
-            is_begun = (folder / "lock").exists() or _age(folder) > _DAY
-            if is_check and is_begun and lock.holder(folder / "lock") is None:
-                self._drop_folder(folder, "Its check has ended.")
+        """What commands that crashed, and repositories that are gone, have left."""
+        for folder in scratch.abandoned():
+            self._drop_folder(folder, "Its command has ended.")
         own = home.label(self._repo.common)
-        for note in runs.glob("*/*/origin"):
+        for note in data_home().resolve().glob("runs/*/*/origin"):
             with suppress(FileNotFoundError):
                 if note.parents[1].name != own and not home.origin(note.parent).exists():
                     self._copies(note.parent, "Its repository is gone.")

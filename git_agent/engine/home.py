@@ -37,6 +37,11 @@ def worktree_beside(state: Path) -> Path:
     return state.parents[2] / "worktrees" / state.parent.name / state.name
 
 
+def in_use_mark(state: Path) -> Path:
+    """While this file exists, what is in the worktree is the engine's or an agent's, not a person's."""
+    return state / "in-use"
+
+
 def origin(state: Path) -> Path:
     """The checkout that the run with this state folder belongs to."""
     return Path(os.fsdecode((state / "origin").read_bytes()))

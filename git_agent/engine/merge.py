@@ -9,10 +9,18 @@ from git_agent.engine.run import Run, lock_file
 from git_agent.errors import RefusedError
 from git_agent.evidence.events import Checked, Merged, Proposed, RolledBack, Step
 from git_agent.judge import tests
-from git_agent.secrets import mask
 from git_agent.state.run import Pending
 from git_agent.text import one_line, some
 from git_agent.workspace import lock
+
+
+def approve(driver: Driver, shown: str | None, report: Callable[[Run], str]) -> None:
+    """Pass the gate whose hash was shown. At the last one, that delivers the run."""
+    pending = decide.open_gate(driver, shown)
+    if pending.kind == "merge":
+        merge(driver, pending, report)
+    else:
+        driver.run.record(decide.approval(driver, pending))
 
 
 def merge(
@@ -115,7 +123,7 @@ def _commit(run: Run, onto: Target, tree: str, *, squash: bool, override: str) -
                 f"'{onto.name}' has moved and your `merge.ff` is 'only'. Use `git agent merge --squash`."
             )
         return head
-    task = mask(run.start.task.partition("\n")[0])
+    task = run.start.task.partition("\n")[0]
     subject = one_line(task if squash else f"Merge agent/{run.id}: {task}", 100)
     trailers = {"Run": run.id, "Verdict": str(run.state.verdict), "Override": override}
     lines = [f"Agent-{key}: {one_line(value, 500)}" for key, value in trailers.items() if value]

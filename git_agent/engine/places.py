@@ -16,7 +16,7 @@ from git_agent.errors import RefusedError
 from git_agent.store.objects import Entry
 from git_agent.store.repo import Move
 from git_agent.text import some
-from git_agent.workspace import ignore, lock
+from git_agent.workspace import ignore, lock, scratch
 from git_agent.workspace.checkout import Checkout
 from git_agent.workspace.environment import Environment
 from git_agent.workspace.files import remove
@@ -62,8 +62,7 @@ class Places:
     def __init__(self, run: Run, settings: SandboxSettings) -> None:
         self._run, self._settings = run, settings
         self._copies: dict[int, Place] = {}
-        # While this file exists, what is in the worktree is the engine's or an agent's, not a person's.
-        self._in_use = run.folder / "in-use"
+        self._in_use = home.in_use_mark(run.folder)
         self._admin = run.folder / "admin"
 
     @cached_property
@@ -105,6 +104,13 @@ class Places:
             path = folder / self._run.repo.top.name
             self._copies[number] = Place(self._run, path, folder / ".state", self._ignored, self._settings)
         return self._copies[number]
+
+    def require_branch(self) -> None:
+        """Once the run's worktree is gone, git lets its branch be checked out. It must not move there."""
+        run = self._run
+        for top, branch in () if self._registered() else run.repo.worktrees().items():
+            if branch == run.branch and top.name != run.id:
+                raise RefusedError(f"agent/{run.id} is checked out in {top}. Switch to another branch there.")
 
     def was_interrupted(self) -> bool:
         return self._in_use.exists()
@@ -192,12 +198,19 @@ class Places:
 
     def access(self, place: Place, held_out: Mapping[str, Entry]) -> Access:
         run, checkout = self._run, place.checkout
-        hidden = [run.repo.top / path for path in held_out]
-        if held_out:
-            others = [copy.checkout.path for copy in self._copies.values() if copy is not place]
-            hidden += [run.folder / "checks", cache_home() / "results", *others]
         read = (*run.repo.stores(), run.repo.top, *checkout.state.glob("modules"))
-        return Access((checkout.path, checkout.git_dir), read, tuple(hidden))
+        access = Access((checkout.path, checkout.git_dir), read)
+        return access | self._hiding(place, held_out) if held_out else access
+
+    def _hiding(self, place: Place, held_out: Mapping[str, Entry]) -> Access:
+        """Every copy of the held-out tests: in checkouts, other runs, git's objects and cached results."""
+        run, repo = self._run, self._run.repo
+        runs = (run.folder.parent, run.worktree.parent)
+        checkouts = {repo.top, *(top for top in repo.worktrees() if top.parent not in runs)}
+        files = [top / path for top in checkouts for path in held_out]
+        objects = [repo.objects.folder, *repo.stores()[1:]]
+        hidden = (*runs, *files, *objects, cache_home() / "results", scratch.top())
+        return Access(readonly=(place.checkout.state,), hidden=hidden)
 
     @contextmanager
     def stage(self, number: int | None) -> Iterator[Place]:

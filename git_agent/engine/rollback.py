@@ -17,6 +17,7 @@ from git_agent.workspace import lock
 def rollback(driver: Driver, name: str) -> str:
     """Returns the rollback's own id."""
     run, merged = driver.run, driver.run.state.now.merged
+    driver.places.require_branch()
     event = RolledBack(new_id(), run.repo.user, _last_kept(run.state, _find(run, name)))
     if merged is None:
         run.record(event)

@@ -49,11 +49,11 @@ def is_driven(repo: Repo, run: str) -> bool:
 
 
 @contextmanager
-def driving(repo: Repo, run: str) -> Iterator[None]:
-    """Be the one process that may add to the run."""
+def driving(repo: Repo, run: str, *, stoppable: bool = True) -> Iterator[None]:
+    """Be the one process that may add to the run. `stop` signals it, or if not `stoppable` waits for it."""
     with ExitStack() as stack:
         try:
-            stack.enter_context(lock.held(lock_file(repo, run)))
+            stack.enter_context(lock.held(lock_file(repo, run), anonymous=not stoppable))
         except lock.BusyError:
             remedy = f"Wait with `git agent wait {run}`, or end it with `git agent stop {run}`."
             raise RefusedError(f"Another process is driving run {run}. {remedy}") from None
@@ -120,7 +120,7 @@ class Run:
         moves = self.private.commit()
         head = self.state.now.accepted_code()[0]
         # The branch of a run that has ended is the user's to keep, move or delete.
-        is_open = not (self.state.now.merged or self.state.now.cancelled or self.start.is_check)
+        is_open = not (self.state.now.has_ended or self.start.is_check)
         if is_open and head != self.branch_tip and (self.branch_tip or self._unsaved):
             moves.append(Move(self.branch, head, self.branch_tip))
             self.branch_tip = head
@@ -132,7 +132,7 @@ class Run:
         message = f"Run {self.id}: {one_line(self.start.task, 50)}\n\n{chain.canonical(summary).decode()}"
         keep = _commits(self._unsaved)
         last = self.journal.commit(self.start.base_tree, self.state.now.tree, message, keep)
-        noted = self._delivered() + [
+        noted = self.state.delivered() + [
             e.revert for e in self._unsaved if isinstance(e, RolledBack) and e.revert
         ]
         self._unsaved = []
@@ -145,12 +145,6 @@ class Run:
             self.repo.move([*moves, last])
         for path in landings(self.repo, self.id):
             path.unlink()
-
-    def _delivered(self) -> list[str]:
-        now = self.state.now
-        if not (self.state.finished and self.state.has_changes):
-            return []
-        return [now.head, *([now.merged.commit] if now.merged else [])]
 
     def reply_of(self, step: Step) -> str:
         return self.private.text(step.reply)

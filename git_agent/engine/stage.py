@@ -158,5 +158,5 @@ def commit_step(run: Run, step: Step, parent: str | None = None) -> str:
     if step.seat:
         trailers |= {"Provider": step.seat.provider, "Model": step.seat.model or "unknown"}
     lines = [f"Agent-{key}: {one_line(value)}" for key, value in trailers.items()]
-    subject = one_line(f"{step.role.strip('$').lower()}: {mask(run.start.task[:500])}", 72)
+    subject = one_line(f"{step.role.strip('$').lower()}: {run.start.task[:500]}", 72)
     return run.repo.commit(step.tree, [parent or run.state.now.head], "\n".join([subject, "", *lines]))

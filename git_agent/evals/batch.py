@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from git_agent.audit.trust import Trust
-from git_agent.audit.verify import delivered, verify_run
+from git_agent.audit.verify import verify_run
 from git_agent.change import FILE
 from git_agent.config import Budget, UserSettings, user_settings
 from git_agent.engine import start, steer
@@ -161,7 +161,7 @@ class Batch:
         # Workers would contend for the one ref of notes, and a note only repeats the journal.
         with lock.held(lock_file(self.repo, "notes"), wait=True):
             record, head = run.journal.record, run.state.now.head
-            if delivered(run.state) == [head] and notes.encode(record) not in notes.lines(self.repo, head):
+            if run.state.delivered() == [head] and notes.encode(record) not in notes.lines(self.repo, head):
                 found_by = index.moves(self.repo, run.start, head, run.state.events)
                 self.repo.move([notes.attach(self.repo, record, [head]), *found_by])
         problems = [problem.message for problem in verify_run(self.repo, run.id, trusted)]

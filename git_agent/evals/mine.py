@@ -1,11 +1,9 @@
 """Tasks from history: commits whose tests fail on the source before them, and pass on their own."""
 
 import re
-import tempfile
 from collections import defaultdict
 from collections.abc import Generator
 from contextlib import closing
-from pathlib import Path
 
 import msgspec
 import yaml
@@ -14,12 +12,12 @@ from git_agent.checks.bench import Bench
 from git_agent.checks.examine import Examiner
 from git_agent.checks.results import Case
 from git_agent.checks.trees import Difference, paths_of
-from git_agent.config import Policy, SandboxSettings, data_home
+from git_agent.config import Policy, SandboxSettings
 from git_agent.evals.suite import File, Task
 from git_agent.judge.tests import TEST
 from git_agent.store.repo import Repo
 from git_agent.workspace.environment import SetupError
-from git_agent.workspace.files import remove
+from git_agent.workspace.scratch import scratch_folder
 
 _TRAILER = re.compile(r"^([\w-]+-by|Change-Id): .*$", re.IGNORECASE | re.MULTILINE)
 
@@ -29,9 +27,7 @@ def mine(
 ) -> Generator[tuple[str, Task | str], None, None]:
     """Each commit that changes code and tests, the latest first, with its task or the reason for none."""
     listing = repo.git("rev-list", "--no-merges", "--parents", f"-{most}", "--end-of-options", span, "--")
-    (data_home() / "evals").mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix="mine-", dir=data_home().resolve() / "evals"))
-    try:
+    with scratch_folder() as folder:
         repo = repo.writing_to(folder / "objects")
         for commit, parent in (pair for line in listing.splitlines() if len(pair := line.split()) == 2):
             change = Difference(repo, paths_of(policy), repo.tree_of(parent), repo.tree_of(commit))
@@ -41,8 +37,6 @@ def mine(
                         yield commit, _task(examiner, change, parent, commit)
                     except SetupError:
                         yield commit, "`setup` fails"
-    finally:
-        remove(folder)
 
 
 def _task(examiner: Examiner, change: Difference, parent: str, commit: str) -> Task | str:

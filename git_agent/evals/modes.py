@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from git_agent import scope
 from git_agent.checks.trees import paths_of
-from git_agent.config import SandboxSettings
 from git_agent.engine import cast, decide, start, steer
 from git_agent.engine.driver import opened
 from git_agent.engine.places import Places
@@ -69,8 +68,7 @@ def direct(arena: Arena, arm: Arm) -> Delivery:
     checkout.lend(arena.base)
     provider = registry.find(seat.provider, settings)
     access = Access((checkout.path, checkout.git_dir), (repo.top,)) | prepared.access | provider.access()
-    confinement = SandboxSettings("none") if registry.is_remote(seat.provider, settings) else settings.sandbox
-    sandbox = Sandbox(confinement, checkout.state / "scratch", access)
+    sandbox = Sandbox(registry.confinement(seat.provider, settings), checkout.state / "scratch", access)
     env = {**prepared.env, **role_env("developer")}
     asked = arena.task.prompt, checkout.path, sandbox, env, False, Role().timeout, Progress().note, seat.model
     try:

@@ -55,7 +55,11 @@ def digest(content: bytes) -> str:
 def new_id() -> str:
     from xxhash import xxh64_intdigest
 
-    number = xxh64_intdigest(os.urandom(16))
+    return as_id(xxh64_intdigest(os.urandom(16)))
+
+
+def as_id(number: int) -> str:
+    """64 bits in Crockford's Base32."""
     return "".join(_CROCKFORD[number >> shift & 31] for shift in range(60, -1, -5))
 
 

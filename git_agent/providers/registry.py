@@ -6,7 +6,7 @@ from hashlib import sha256
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple, cast
 
-from git_agent.config import ProviderSettings, UserSettings, config_home
+from git_agent.config import ProviderSettings, SandboxSettings, UserSettings, config_home
 from git_agent.errors import UserError, suggestion
 
 if TYPE_CHECKING:
@@ -139,8 +139,12 @@ def vendor(name: str, settings: UserSettings) -> str:
 
 
 def is_remote(name: str, settings: UserSettings) -> bool:
-    """Whether the agent works in a process that no sandbox of ours holds."""
     return name in settings.providers and settings.providers[name].kind == "sumeru"
+
+
+def confinement(name: str, settings: UserSettings) -> SandboxSettings:
+    """No sandbox of ours holds a remote agent, and the record must not say that one did."""
+    return SandboxSettings("none") if is_remote(name, settings) else settings.sandbox
 
 
 def checked(name: str, settings: UserSettings) -> ProviderSettings:

@@ -82,8 +82,12 @@ class Position:
         if edge := self.workflow.edge(START, "new"):
             self._follow([Cause(edge, None)])
 
+    @property
+    def has_ended(self) -> bool:
+        return bool(self.merged) or self.cancelled
+
     def apply(self, event: Event) -> None:  # noqa: C901 (one case for each kind of event)
-        if self.merged or self.cancelled:
+        if self.has_ended:
             raise OutOfTurnError("the run has ended")
         self.paused = isinstance(event, Resumed) and event.pause
         match event:

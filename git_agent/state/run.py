@@ -81,6 +81,11 @@ class State:
         now = self.now
         return not (now.todo or now.gates or now.waiting or now.halted or now.paused or self.unchecked())
 
+    def delivered(self) -> list[str]:
+        """The commits that carry the run's note."""
+        commits = [self.now.head, *([self.now.merged.commit] if self.now.merged else [])]
+        return list(dict.fromkeys(commits)) if self.finished and self.has_changes else []
+
     def may_edit(self) -> tests.MayEdit:
         return process.may_edit(self.start.workflow, self.now.steps)
 
@@ -126,7 +131,7 @@ class State:
     def name(self) -> str:
         """The state as the interface names it. A paused run that a process drives is `running`."""
         now = self.now
-        if now.cancelled or now.merged:
+        if now.has_ended:
             return "cancelled" if now.cancelled else "merged"
         if now.paused:
             return "paused"

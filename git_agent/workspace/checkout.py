@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -218,11 +218,16 @@ class Checkout:
     def _untracked(git: Git, *excludes: str) -> list[str]:
         return git.fields("ls-files", "--others", "-z", *excludes)
 
-    def lend(self, head: str, config: Mapping[str, str] | None = None) -> None:
-        """Point the folder's `.git` at a fresh private git directory whose HEAD is this commit."""
+    def lend(self, head: str, only: Sequence[str] | None = None) -> None:
+        """Point the folder's `.git` at a fresh private git directory whose HEAD is this commit.
+
+        With `only`, it has no objects but those and the commit's.
+        """
         for submodule in self._submodules():
             submodule.disown()
-        private_git.create(self.git_dir, self.repo, head, self.index, config or {})
+        private_git.create(self.git_dir, self.repo, head, self.index)
+        if only is not None:
+            private_git.cut_off(self.git_dir, self.repo, [head, *only])
         (self.git_dir / "info/exclude").write_bytes(os.fsencode("\n".join(self._ignored) + "\n"))
         self.point_at(self.git_dir)
 

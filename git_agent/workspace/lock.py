@@ -16,7 +16,7 @@ class BusyError(Exception):
 
 
 @contextmanager
-def held(path: Path, *, wait: bool = False) -> Iterator[None]:
+def held(path: Path, *, wait: bool = False, anonymous: bool = False) -> Iterator[None]:
     if not path.exists():
         create(path)
     with path.open("a+") as file:
@@ -26,7 +26,7 @@ def held(path: Path, *, wait: bool = False) -> Iterator[None]:
                 raise BusyError
             time.sleep(0.005)
         os.truncate(file.fileno(), 0)
-        os.write(file.fileno(), str(os.getpid()).encode())
+        os.write(file.fileno(), b"" if anonymous else str(os.getpid()).encode())
         yield
 
 
@@ -41,7 +41,7 @@ def create(path: Path) -> None:
 
 
 def holder(path: Path) -> int | None:
-    """The id of the process that holds the lock; 0 while it has yet to write that down."""
+    """The id of the process that holds the lock; 0 if it is anonymous, or has yet to write that down."""
     try:
         with path.open() as file:
             return None if _try(file.fileno(), fcntl.LOCK_SH, wait=False) else int(file.read() or 0)

@@ -5,7 +5,7 @@ An agent can use git in it freely. The engine never reads it and never runs git 
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -16,22 +16,32 @@ from git_agent.workspace.files import remove
 BRANCH = "refs/heads/work"
 
 
-def create(folder: Path, repo: Repo, head: str, index: Path, config: Mapping[str, str]) -> None:
+def create(folder: Path, repo: Repo, head: str, index: Path) -> None:
     remove(folder)
-    for name in ("objects/info", "refs/heads", "info"):
+    for name in ("objects/info", "objects/pack", "refs/heads", "info"):
         (folder / name).mkdir(parents=True)
     files = {
         "HEAD": f"ref: {BRANCH}\n",
         BRANCH: f"{head}\n",
         "packed-refs": _tags(repo),
         "objects/info/alternates": f"{repo.objects.folder}\n",
-        "config": "".join(config_entry(key, value) for key, value in {**_config(repo), **config}.items()),
+        "config": "".join(config_entry(key, value) for key, value in _config(repo).items()),
     }
     for name, text in files.items():
         (folder / name).write_bytes(os.fsencode(text))
     shutil.copy2(index, folder / "index")
     if (repo.common / "shallow").exists():
         shutil.copy(repo.common / "shallow", folder)
+
+
+def cut_off(folder: Path, repo: Repo, ids: Sequence[str]) -> None:
+    """Copy what these ids reach, and stop borrowing the repository's other objects."""
+    objects = folder / "objects"
+    git = repo.git.using("pack.useBitmaps=false", GIT_OBJECT_DIRECTORY=str(objects))
+    wanted = "".join(f"{id}\n" for id in ids).encode()
+    git("pack-objects", "-q", "--revs", "--window=0", str(objects / "pack/pack"), stdin=wanted)
+    (objects / "info/alternates").unlink()
+    (folder / "packed-refs").unlink()
 
 
 @cache

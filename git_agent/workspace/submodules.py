@@ -38,7 +38,7 @@ class Submodule:
         """Give it its files, and a new git directory in place of one that an agent could write."""
         if own := self._checkout():
             (own.scrub if scrub else own.reset)(self._commit)
-            private_git.create(own.path / ".git", own.repo, self._commit, own.index, {})
+            private_git.create(own.path / ".git", own.repo, self._commit, own.index)
             return
         self.disown()
         if not self._cloned.is_dir():

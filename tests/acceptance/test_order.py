@@ -128,3 +128,18 @@ def test_agents_learn_only_how_many_held_out_tests_failed(user, log):
     assert run["verdict"] == "blocked" and "1 held-out test failed" in seen
     assert "unseen" not in seen and "7719" not in seen
     assert user.sh(f"git show {run['head']}:tests/held/test_unseen.py")
+
+
+@pytest.mark.parametrize("mode", ["bubblewrap", "landlock"])
+def test_held_out_tests_are_in_no_checkout_or_history_that_an_agent_can_read(user, mode):
+    user.configure(sandbox={"mode": mode})
+    files = {".git-agent/config.yaml": "checks: {test: 'true'}\nheld_out: [held/]", "held/a": "7719-answer"}
+    user.create(files).sh("git tag v1; git worktree add -q ../linked")
+    if "error" in (other := user.run("--steps=0", writer="")):
+        pytest.skip(other["error"])
+    places = [user.repo, user.home / "linked", other["worktree"]]
+    looks = "".join(f"cat {place}/held/a; git -C {place} show v1:held/a\n" for place in places)
+    looks += "git show v1:held/a; git log --all -p; git cat-file --batch-all-objects --batch"
+    run = user.run(writer=f"({looks}) > seen 2>&1; git add -A; git commit -qm look && touch committed")
+    seen = user.sh("cat seen committed", run["worktree"])
+    assert "held_out" in seen and "7719-answer" not in seen

@@ -12,8 +12,8 @@ def test_claims_stand_beside_facts_and_the_patch_applies(user):
     assert user.agent("report", "--output", folder)["verdict"] == "ready"
     report = (folder / "final_report.md").read_text()
     assert report.startswith("# Verdict: ready")
-    assert "| `developer` | the tests pass | 4 passed |" in report
-    assert "| `developer` | ran the tests | the provider keeps no record |" in report
+    assert "| `developer` | `The tests pass` | `4 passed` |" in report
+    assert "| `developer` | `Ran the tests` | `The provider keeps no record` |" in report
     assert "- `tests/test_discount.py::test_tenth` (fails again when" in report
     user.sh(f"git apply '{folder}/diff.patch'; grep -q 100 shop/pricing.py")
 

@@ -183,7 +183,8 @@ def test_one_driver_and_stop_means_stopped(user, stuck):
 def test_agents_end_with_a_killed_engine(user, stuck):
     os.kill(int((user.repo / f".git/agent/{stuck['id']}.lock").read_text()), signal.SIGKILL)
     until(lambda: not running_in(stuck["worktree"]))
-    assert user.agent("wait")["state"] == "paused"
+    waited = user.agent("wait")
+    assert (waited["state"], waited["exit"]) == ("paused", 3)
 
 
 def test_cancel_ends_a_running_run_and_keeps_its_work(user, stuck):

@@ -70,6 +70,15 @@ def test_a_patch_is_not_accepted_before_its_gate(user):
     assert user.agent("verify")["ok"]
 
 
+def test_an_edit_that_goes_with_a_denied_patch_is_named_and_can_be_brought_back(user):
+    run = user.create().run("--gate", "write", writer='touch "try-$GIT_AGENT_VISIT"')
+    Path(run["worktree"], "mine.txt").write_text("mine\n")
+    notice = user.call(["git", "agent", "deny", "-m", "no"]).stderr
+    assert "Your edit to mine.txt" in notice
+    user.agent("approve")
+    assert user.sh(notice.split("`")[1] + " >&2; cat mine.txt", run["worktree"]) == "mine"
+
+
 def test_no_command_runs_before_its_gate(user):
     user.configure(sandbox={"mode": "none"})
     policy = {".git-agent/config.yaml": "checks: {test: touch ~/ran}"}

@@ -52,8 +52,8 @@ def test_leftovers_and_old_results(user):
     run = user.create().run("--steps=0", writer=EDIT)
     data, results = user.home / ".local/share/git-agent", user.home / ".cache/git-agent/results"
     (state,) = data.glob(f"runs/*/{run['id']}")
-    gone = [state / "copies/0", state.with_name("0" * 13) / "x", data / "runs/check-a/lock", results / "old"]
-    kept = [data / "runs/check-b/lock", data / "runs/check-c/x", data / "refused/a", results / "new"]
+    gone = [state / "copies/0", state.with_name("0" * 13) / "x", data / "scratch/a/lock", results / "old"]
+    kept = [data / "scratch/b/lock", data / "scratch/c/x", data / "refused/a", results / "new"]
     trials = data / "evals" / state.parent.name
     gone, kept = [*gone, trials / "old/x"], [*kept, trials / "new/x"]
     for path in gone + kept:

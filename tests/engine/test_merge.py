@@ -131,6 +131,13 @@ def test_the_branch_of_an_ended_run_is_left_alone(user, run):
     assert user.sh("git log -1 --format=%s") == "mine"
 
 
+@pytest.mark.parametrize(("end", "command"), [("cancel", "rollback --to writer"), ("gc", "continue -m more")])
+def test_a_branch_does_not_move_under_the_users_checkout(user, run, end, command):
+    user.agent(end)
+    user.sh(f"git switch -q {run['branch']}")
+    assert "Switch to another branch" in refused(user, *command.split())
+
+
 def test_a_signed_check_is_not_the_run_that_approve_means(user, run):
     user.agent("check", "--sign", f"main..{run['branch']}")
     assert user.agent("approve")["id"] == run["id"]

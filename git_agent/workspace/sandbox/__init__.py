@@ -9,10 +9,12 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from git_agent.config import SandboxSettings, config_home
 from git_agent.errors import UserError
 from git_agent.store.git import ambient_env
+from git_agent.store.repo import Repo
 from git_agent.workspace import process
 from git_agent.workspace.process import Finished, StartError
 from git_agent.workspace.sandbox import caches
@@ -21,6 +23,9 @@ from git_agent.workspace.sandbox.hint import refusal_hint
 from git_agent.workspace.sandbox.layout import Access, Layout, Planner
 from git_agent.workspace.sandbox.restore import Restorer
 from git_agent.workspace.sandbox.secrets import without_secrets
+
+if TYPE_CHECKING:
+    from git_agent.workspace.tripwire import Tripwire
 
 __all__ = ["Access", "Sandbox", "choose", "refusal_hint"]
 
@@ -68,6 +73,14 @@ class Sandbox:
             caches.seed(self._cache)
         self._planner = Planner(settings, access | Access((self.temp, self._cache)))
         self._passed = settings.env
+
+    def tripwire(self, repo: Repo) -> "Tripwire | None":
+        """Starts watching for the changes to the repository that this sandbox cannot prevent."""
+        if self.airtight:
+            return None
+        from git_agent.workspace.tripwire import Tripwire
+
+        return Tripwire(repo.git, repo.common, repo.top, modes_only=self.stops_writes)
 
     def run(
         self,
