@@ -1,7 +1,7 @@
 """What judging a change costs, in runs of the suite, once the base's results are cached.
 
-Usage: python benchmarks/judge.py. It exits with 1 when the cost is over the limit. Meanwhile, edit nothing
-that is installed in this Python: that voids the cache.
+It exits with 1 when the cost is over the limit. Meanwhile, edit nothing that is installed in this Python:
+that voids the cache.
 """
 
 import statistics
@@ -9,8 +9,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.kit import FIX, NEW_TESTS, SHOP, User
 
@@ -38,7 +36,7 @@ def main() -> int:
         ratios = []
         for _ in range(ROUNDS):
             user.sh("echo '# A new tree, so that its results are not cached.' >> shop/pricing.py")
-            suite = seconds(user, "python -m pytest -q -p no:hypothesispytest -p no:xdist")
+            suite = seconds(user, "python -m pytest -q")
             check = seconds(user, judge)
             ratios.append(check / suite)
             print(f"suite {suite:.1f} s, check {check:.1f} s: {ratios[-1]:.2f} runs")

@@ -17,7 +17,7 @@ printf readlink rm rmdir sandbox-exec sed seq setsid sh sleep sort ssh-add ssh-a
 test touch tr true uname wc xargs yes"""
 
 SHOP = {
-    ".git-agent/config.yaml": "checks:\n  test: python -m pytest -q -p no:hypothesispytest -p no:xdist\n",
+    ".git-agent/config.yaml": "checks:\n  test: python -m pytest -q\n",
     ".gitignore": "__pycache__/\n.pytest_cache/\n",
     "AGENTS.md": "Money is kept in whole cents.\n",
     "HANDOFF.md": "The discount is still to do.\n",
@@ -120,6 +120,8 @@ class User:
                 (self.bin / name).symlink_to(found)
         path = [*first_on_path, Path(sys.executable).parent, self.bin]
         self.env = {"HOME": str(home), "PATH": ":".join(map(str, path)), "LANG": "C.UTF-8"}
+        # The judge starts pytest several times for a change, and needs none of the plugins installed here.
+        self.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         (home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
         self.settings = {}
 

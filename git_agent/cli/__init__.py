@@ -1,5 +1,7 @@
 """The command line. Each command is the `command` of its own module, imported only when it is used."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -54,6 +56,9 @@ def cli(context: click.Context) -> None:
 
 
 def main() -> NoReturn:
+    # Imports make many objects and no garbage. Looking through them, also at exit, is a tenth of a command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # A closed terminal and `git agent stop` end a run as cleanly as Ctrl-C does.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:

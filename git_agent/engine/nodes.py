@@ -6,16 +6,17 @@ from git_agent.engine import artifacts, runs
 from git_agent.engine.run import Run
 from git_agent.errors import UserError
 from git_agent.evidence.chain import digest
+from git_agent.evidence.journal import RUNS
+from git_agent.evidence.private import PRIVATE
 from git_agent.store.repo import Repo
 from git_agent.text import some
+
+_AT_ONCE = 2000
 
 
 def find(repo: Repo, name: str) -> bytes:
     """A run's id means its first event, and a step's id that step's event."""
-    found: dict[str, bytes] = {}
-    for id, content in _matching(repo, name):
-        # A fork repeats its parent's steps; the parent comes first.
-        found.setdefault(id, content)
+    found = dict(_by_id(repo, name)) or dict(_by_digest(repo, name))
     if len(found) > 1:
         raise UserError(f"'{name}' matches several nodes: {some(list(found))}. Type more of it.")
     if not found:
@@ -26,16 +27,24 @@ def find(repo: Repo, name: str) -> bytes:
     return found.popitem()[1]
 
 
-def _matching(repo: Repo, name: str) -> Iterator[tuple[str, bytes]]:
-    for key, blob in artifacts.loose(repo).items():
-        if artifacts.is_named(key, name):
-            yield key, repo.objects.read(blob)
-    for run in (Run(repo, summary.id) for summary in reversed(runs.summaries(repo)) if summary.workflow):
-        for node, raw in zip(run.nodes, run.journal.record.nodes, strict=True):
-            id = getattr(node.event, "id", "") if node.seq else run.id
-            if runs.has_prefix(id, name) or artifacts.is_named(digest(raw), name):
-                yield id or digest(raw), raw
-        for path in repo.files(run.private.tip) if run.private.tip else ():
-            key = path.replace("/", "")
-            if artifacts.is_named(key, name) and (content := run.private.get(key)) is not None:
+def _by_id(repo: Repo, name: str) -> Iterator[tuple[str, bytes]]:
+    starts = {id: (Run(repo, id), 0) for id in runs.matching(repo, name)[:2]}
+    for id, (run, seq) in (starts | runs.steps_named(repo, name)).items():
+        yield id, run.journal.record.nodes[seq]
+
+
+def _by_digest(repo: Repo, name: str) -> Iterator[tuple[str, bytes]]:
+    private = {path.replace("/", ""): blob for blob, path in _blobs(repo, PRIVATE).items()}
+    named = [blob for key, blob in (private | artifacts.loose(repo)).items() if artifacts.is_named(key, name)]
+    # Events are not filed by digest, so they are all read, a part at a time.
+    blobs = named or [blob for blob, path in _blobs(repo, RUNS).items() if path.startswith("events/")]
+    for at in range(0, len(blobs), _AT_ONCE):
+        for content in repo.objects.read_many(blobs[at : at + _AT_ONCE]):
+            if artifacts.is_named(key := digest(content), name):
                 yield key, content
+
+
+def _blobs(repo: Repo, refs: str) -> dict[str, str]:
+    """The files at the tips of these refs, each with its path."""
+    listing = repo.git("rev-list", "--objects", "--no-walk", "--filter=object:type=blob", f"--glob={refs}*")
+    return {row.partition(" ")[0]: row.partition(" ")[2] for row in listing.split("\n") if " " in row}

@@ -75,17 +75,23 @@ def has_prefix(id: str, name: str) -> bool:
     return bool(name) and id.startswith(_normal(name))
 
 
-def find_step(home: Home, name: str) -> tuple[Run, int]:
-    """The run that made a step, and the number of its event."""
+def steps_named(repo: Repo, name: str) -> dict[str, tuple[Run, int]]:
+    """Each step whose id begins so, with the run that made it and the number of its event."""
     found: dict[str, tuple[Run, int]] = {}
+    prefix = _normal(name)
     # A fork repeats its parent's steps, and the parent is the older of the two.
-    for summary in summaries(home.repo):
-        run = Run(home.repo, summary.id) if summary.workflow else None
-        for seq, event in enumerate(run.state.events if run else ()):
-            if run and isinstance(event, Step) and has_prefix(event.id, name):
-                found[event.id] = run, seq
-        if len(found) == 1 and len(name) == len(summary.id) and run and not run.start.forked_from:
-            break
+    for summary in summaries(repo) if name else ():
+        ids = [prefix] if summary.step_ids is None else summary.step_ids
+        if summary.workflow and any(id.startswith(prefix) for id in ids):
+            run = Run(repo, summary.id)
+            for seq, event in enumerate(run.state.events):
+                if isinstance(event, Step) and event.id.startswith(prefix):
+                    found[event.id] = run, seq
+    return found
+
+
+def find_step(home: Home, name: str) -> tuple[Run, int]:
+    found = steps_named(home.repo, name)
     if len(found) > 1:
         raise UserError(f"'{name}' matches several steps: {some(list(found))}. Type more of the id.")
     if not found and matching(home.repo, name):

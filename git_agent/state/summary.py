@@ -2,8 +2,11 @@
 
 from msgspec import Struct
 
+from git_agent.evidence.events import Step
 from git_agent.state.run import State
 from git_agent.text import one_line
+
+_MOST_STEPS = 50
 
 
 class Summary(Struct):
@@ -15,10 +18,12 @@ class Summary(Struct):
     started: int
     pending: str = ""
     """The kind of what it waits for."""
+    step_ids: list[str] | None = None
+    """None for a run with too many to repeat in every commit."""
 
 
 def summarize(state: State, started: int) -> Summary:
     start, pending = state.start, state.pending.kind if state.pending else ""
-    return Summary(
-        start.run, start.workflow.name, state.name, state.verdict, one_line(start.task), started, pending
-    )
+    steps = [event.id for event in state.events if isinstance(event, Step)]
+    facts = start.run, start.workflow.name, state.name, state.verdict, one_line(start.task), started, pending
+    return Summary(*facts, steps if len(steps) <= _MOST_STEPS else None)

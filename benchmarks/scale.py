@@ -1,0 +1,110 @@
+"""Every command and reading route on a small repository, and on four that are large in one way each.
+
+python -m benchmarks.scale [SHAPE...]
+"""
+
+import multiprocessing
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+
+from benchmarks import records
+from benchmarks.timing import once
+from tests.kit import FIX, NEW_TESTS, SHOP, WORKFLOW, User, reply, scripted
+
+ROUTES = (
+    "runs",
+    "costs",
+    "runs/RUN",
+    *(f"runs/RUN/{part}" for part in ("detail", "diff", "report", "verify")),
+)
+LONG_DIFF = """for n in $(seq 50); do
+seq 250 | sed "s/.*/def rate_&(amount):\\n    return amount * & + $n\\n\\n/" > shop/rates_$n.py; done"""
+
+
+def many_files(user):
+    user.write({f"data/{n // 10_000}/{n // 100}/{n}.txt": f"{n}\n" for n in range(200_000)})
+    user.sh("git -c core.bigFileThreshold=1 add -A; git commit -qm data; sleep 1; git status; git gc -q")
+
+
+def many_runs(user):
+    records.unrelated(*records.opened(user), 10_000)
+    user.sh("git gc -q")
+
+
+def many_tests(user):
+    tests = "".join(f"def test_{n}():\n    assert total([{n}]) == {n}\n" for n in range(100))
+    user.write({f"tests/test_{n}.py": f"from shop.pricing import total\n{tests}" for n in range(200)})
+    user.sh("git add -A; git commit -qm tests")
+
+
+SHAPES = {
+    "small": None,
+    "200,000 files": many_files,
+    "10,000 runs": many_runs,
+    "50,000-line diff": None,
+    "20,000 tests": many_tests,
+}
+
+
+def commands(user, developer):
+    def timed(label, *args):
+        cost = once(user, "git", "agent", *(args or label.split()))
+        return f"`{label}`", f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB"
+
+    agents = {"author": NEW_TESTS, "developer": developer, "reviewer": scripted("", reply("approved"))}
+    yield timed("run", *user.run_args(WORKFLOW, **agents))
+    run = user.agent("show")
+    step = run["steps"][0]["id"]
+    yield from map(timed, ("list", "show", "log", "diff", "report", "why", "verify"))
+    yield timed("show STEP", "show", step)
+    yield timed("cas get STEP", "cas", "get", step)
+    yield timed("export", "export", "--bundle", user.home / "bundle")
+    yield from routes(user, run["id"])
+    yield timed("approve")
+    yield timed("verify BASE..HEAD", "verify", "HEAD^..HEAD")
+    yield timed("check BASE..HEAD", "check", "HEAD^..HEAD")
+    yield timed("blame FILE", "blame", "shop/pricing.py")
+    yield timed("log COMMIT", "log", "HEAD")
+    yield timed("push")
+    yield timed("fetch")
+    yield timed("rollback", "rollback", "--to", "developer")
+    yield timed("fork STEP", "fork", step)
+    yield from map(timed, ("cancel", "providers", "gc"))
+
+
+def routes(user, run):
+    with user.start("serve", "--port=0") as server:
+        address, token = server.stdout.readline().split()[-1].split("#token=")
+        with httpx.Client(headers={"Authorization": f"Bearer {token}"}, timeout=600, trust_env=False) as http:
+            http.get(f"{address}api/options").raise_for_status()
+            for route in ROUTES:
+                began = time.perf_counter()
+                http.get(f"{address}api/{route.replace('RUN', run)}").raise_for_status()
+                yield f"`GET /api/{route}`", f"{time.perf_counter() - began:.2f} s"
+        server.terminate()
+
+
+def measure(shape):
+    with tempfile.TemporaryDirectory() as home:
+        user = User(Path(home)).create(SHOP, "git config gc.auto 0; git agent init")
+        if grow := SHAPES[shape]:
+            # A child begins with its parent's peak of memory, so this process must stay small.
+            (grower := multiprocessing.Process(target=grow, args=[user])).start()
+            grower.join()
+            assert grower.exitcode == 0
+        user.sh("git clone -q --mirror . ../remote; git remote add origin ../remote")
+        for label, cell in commands(user, FIX + LONG_DIFF * ("diff" in shape)):
+            print(f"{shape}: {label} {cell}", file=sys.stderr, flush=True)
+            yield label, cell
+
+
+if __name__ == "__main__":
+    shapes = [shape for shape in SHAPES if any(word in shape for word in sys.argv[1:] or [""])]
+    columns = [dict(measure(shape)) for shape in shapes]
+    print(f"| | {' | '.join(shapes)} |\n{'|---' * (len(shapes) + 1)}|")
+    for label in columns[0]:
+        print(f"| {label} | {' | '.join(column[label] for column in columns)} |")
