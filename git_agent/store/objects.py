@@ -15,10 +15,10 @@ from typing import Any, Literal, NamedTuple
 
 from git_agent.errors import UserError
 from git_agent.store.git import Git
+from git_agent.threads import threads
 
 TREE = "40000"
 _MOST_RECENT = 256
-_FLUSHES = 16
 Kind = Literal["blob", "tree", "commit"]
 
 
@@ -122,13 +122,8 @@ class Objects:
     def sync(self) -> None:
         """Put what was written on the disk, before a ref names it. Side by side, the flushes overlap."""
         ids, self._unsynced = self._unsynced, []
-        if not ids:
-            return
-        from concurrent.futures import ThreadPoolExecutor
-
-        files = {self.folder / id[:2] / id[2:] for id in ids}
-        with ThreadPoolExecutor(_FLUSHES) as pool:
-            list(pool.map(_flush, {*files, *(file.parent for file in files), self.folder}))
+        if files := {self.folder / id[:2] / id[2:] for id in ids}:
+            list(threads().map(_flush, {*files, *(file.parent for file in files), self.folder}))
 
     def entries(self, tree: str | None) -> dict[str, Entry]:
         raw, at, found = self.read(tree) if tree else b"", 0, {}

@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -13,6 +14,7 @@ from git_agent.change import SUBMODULE
 from git_agent.errors import UserError
 from git_agent.store.git import Git
 from git_agent.store.repo import Repo
+from git_agent.threads import threads
 from git_agent.workspace import ignore, private_git
 from git_agent.workspace.files import allow, remove, tame
 from git_agent.workspace.submodules import Submodule
@@ -157,18 +159,23 @@ class Checkout:
             raise UserError(f"{self.path} is gone.")
         self.index.with_name("index.lock").unlink(missing_ok=True)
         tame(self.path)
-        changed = self._changed()
+        settled, changed = time.time() - 1, self._changed()
         for path in changed:
             allow(self.path / path, stat.S_IRUSR)
         if changed or self._tree is None:
             paths = os.fsencode("".join(f"{path}\0" for path in changed))
             self.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths)
             self._tree = self.git("write-tree")
+        elif self.index.stat().st_mtime < settled:
+            # Git reads again each file that is as new as the index. Those have just been found unchanged.
+            os.utime(self.index, (settled, settled))
         return self._tree
 
     def _changed(self) -> list[str]:
         # `git add` would run git inside nested repositories, under settings that an agent wrote.
+        listing = threads().submit(self._untracked, self.git, self._excludes)
         rows = self.git.fields("diff-files", "--name-status", "-z", "--ignore-submodules=dirty")
+        new = listing.result()
         touched = dict(zip(rows[1::2], rows[::2], strict=True))
         # What is now a folder, a pipe or a link's far side is no longer a file of the tree.
         gone = [path for path, status in touched.items() if status == "D" or self._is_special(path)]
@@ -176,9 +183,8 @@ class Checkout:
             self.git(
                 "update-index", "--force-remove", "-z", "--stdin", stdin=os.fsencode("\0".join(gone) + "\0")
             )
-            self._tree = None
+            self._tree, new = None, self._untracked(self.git, self._excludes)
         changed = list(touched.keys() - set(gone))
-        new = self._untracked(self.git, self._excludes)
         output = self._output(new)
         for path in (path for path in new if path not in output):
             changed += self._nested(path) if path.endswith("/") else [path]

@@ -53,7 +53,7 @@ def test_nothing_is_written(user):
     before = user.sh(everything)
     assert user.agent("check")["verdict"] == "reviewable"
     assert user.sh(everything) == before
-    assert not list(user.home.glob(".local/share/git-agent/runs/*")) + list(user.home.glob(".config/*/*key*"))
+    assert not [*user.home.glob(".local/share/git-agent/*/*"), *user.home.glob(".config/*/*key*")]
 
 
 def test_sign_records_evidence_that_verifies(user):

@@ -20,7 +20,7 @@ def test_a_sound_set_up(user):
     status, found = findings(user)
     assert (status, set(found)) == (0, {"git", "key", "sandbox", "providers", "tests", "hooks"})
     assert all(text.startswith("ok") for name, text in found.items() if name != "sandbox")
-    assert user.sh("find .git -type f | sort; ls ~/.local/share/git-agent/runs") == before
+    assert user.sh("find .git -type f | sort; ls ~/.local/share/git-agent/scratch") == before
 
 
 def test_each_fault_comes_with_its_remedy(user):

@@ -63,7 +63,7 @@ def test_show_and_get_read_a_step(ran):
 def test_ask_answers_and_changes_nothing(ran):
     user, run = ran
     look = f"git for-each-ref; git count-objects -v; git status -s; cat {run['worktree']}/notes.txt"
-    look += "; ls ~/.local/share/git-agent/runs"
+    look += "; find ~/.local/share/git-agent -mindepth 2 -maxdepth 2 | sort"
     before = user.sh(look)
     answer = user.agent("ask", run["steps"][0]["id"], "Why {{ so }}?")["answer"]
     assert answer.startswith("made\n")
