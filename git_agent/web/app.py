@@ -89,6 +89,8 @@ def serve(client: Client, port: int, announce: Callable[[str], None]) -> None:
         raise UserError(
             f"Cannot listen on port {port}: {error.strerror}. Choose another with --port."
         ) from error
+    # asyncio sets this only on its own sockets. Without it, each answer waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     port = listener.getsockname()[1]
 
     def link(token: str) -> None:
