@@ -27,7 +27,7 @@ class Watch:
         # Asked first, so that a poll which finds no driver has all that the driver wrote.
         self.is_driven = is_driven(self._repo, self._run)
         updates = self._output(background.activity_file(self._repo, self._run))
-        if (now := (self.is_driven, self._repo.refs(RUNS + self._run))) == self._seen:
+        if (now := (self.is_driven, self._repo.tip(RUNS + self._run))) == self._seen:
             return updates
         with closing(self._repo.objects):
             run = Run(self._repo, self._run)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from git_agent.audit.problem import Problem
-from git_agent.checks.detect import detect
+from git_agent.checks.detect import detected
 from git_agent.config import Policy
 from git_agent.evidence.events import Merged, RolledBack
 from git_agent.judge.tests import TEST
@@ -92,7 +92,7 @@ def _weaker(repo: Repo, pinned: Policy, policy: Policy, base: str) -> Iterator[s
     for name in dict.fromkeys([TEST, *policy.checks]):
         wanted, used = policy.commands(name), pinned.commands(name)
         if name == TEST and (name in policy.checks) != (name in pinned.checks):
-            found = detect(repo.files(base), lambda path: repo.file(base, path) or b"")
+            found = detected(repo, base)
             wanted, used = (wanted, found) if name in policy.checks else (found, used)
         # One more test command could supply the proof that the base's do not give.
         if any(command not in used for command in wanted) or (name == TEST and len(used) != len(wanted)):

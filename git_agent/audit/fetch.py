@@ -70,7 +70,7 @@ def _take(
     repo: Repo, view: Repo, ref: str, tip: str, trust: Trust, result: Fetched, *, prefer: bool
 ) -> list[Problem]:
     run = sources.run_of(ref)
-    old = repo.refs(RUNS + run).get(RUNS + run, "")
+    old = repo.tip(RUNS + run)
     if old and repo.is_ancestor(tip, old):
         return []
     own = Journal(repo, run, old).record
@@ -106,8 +106,8 @@ def _advance(repo: Repo, state: State, old: str, tip: str, moves: list[Move], *,
             if before.journal.tip != old and not keep:
                 return False
             old, in_use = before.journal.tip, True
-        branch = repo.refs(BRANCHES + id).get(BRANCHES + id, "")
-        is_open = not (now.merged or now.cancelled or state.start.is_check)
+        branch = repo.tip(BRANCHES + id)
+        is_open = not (now.has_ended or state.start.is_check)
         if (branch and old) or (is_open and not branch):
             moves = [*moves, Move(BRANCHES + id, now.accepted_code()[0], branch)]
         after = [Move(f"{DIVERGED}{id}/{old}", old)] * keep + [Move(RUNS + id, tip, old)]
@@ -139,7 +139,7 @@ def _is_sound(repo: Repo, line: bytes, trust: Trust) -> bool:
     with suppress(UserError):
         record = notes.decode(line, "")
         if not trust.source and (run := notes.run_of(line)):
-            tip = repo.refs(RUNS + run).get(RUNS + run, "")
+            tip = repo.tip(RUNS + run)
             trust = trust.including(seals.keys(Journal(repo, run, tip).record))
         return seals.first_break(record, record.decoded(), trust) is None
     return False

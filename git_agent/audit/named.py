@@ -47,13 +47,9 @@ def _trees(event: Event) -> list[str]:
         return [event.before, event.tree]
     if isinstance(event, Merged):
         return [event.tree, *(checked.tree for checked in event.checks)]
-    return (
-        [event.tree]
-        if isinstance(event, Checked)
-        else [event.base_tree]
-        if isinstance(event, Started)
-        else []
-    )
+    if isinstance(event, Started):
+        return [event.base_tree]
+    return [event.tree] if isinstance(event, Checked) else []
 
 
 def commits(repo: Repo, events: Sequence[Event]) -> dict[str, Commit]:

@@ -2,6 +2,7 @@
 
 import random
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -53,13 +54,16 @@ def _updates(remote: Remote, runs: Collection[str] | None, transcripts: bool) ->
     ours = {ref: tip for ref, tip in ours.items() if theirs.get(ref) != tip}
     remote.download([ref for ref in (*ours, NOTES) if ref in theirs and not repo.resolve(theirs[ref])])
     updates: dict[str, str] = {}
+    filed: dict[str, dict[str, str]] = defaultdict(dict)
+    for ref, tip in repo.refs(index.INDEX).items() if ours else ():
+        filed[sources.run_of(ref)][ref] = tip
     for ref, tip in ours.items():
         if ref.startswith(PRIVATE):
             updates[ref] = private.united(repo, tip, theirs.get(ref, ""))
         elif ref.startswith((DIVERGED, EVALS)):
             updates |= {ref: tip} if ref not in theirs or repo.is_ancestor(theirs[ref], tip) else {}
         elif place := _place(repo, run := sources.run_of(ref), tip, theirs.get(ref)):
-            updates |= {place: tip, **dict(_index(repo, run))}
+            updates |= {place: tip, **(filed[run] or dict(_index(repo, run)))}
         else:
             chosen.remove(run)
     # Built on the remote's notes, since ours may tell of runs that are not to go.

@@ -1,4 +1,4 @@
-"""Scorecards from the runs whose evidence verifies. Each journal commit is verified once."""
+"""Scorecards from the latest runs whose evidence verifies. Each journal commit is verified once."""
 
 import os
 from contextlib import suppress
@@ -16,6 +16,7 @@ from git_agent.errors import UserError
 from git_agent.evidence.journal import RUNS
 from git_agent.store.repo import Repo
 
+LATEST = 500
 AT_A_START = 20
 """The most runs that are verified while another waits to start. The rest follow at later starts."""
 
@@ -27,7 +28,8 @@ class _Cache(msgspec.Struct):
 
 
 def load(repo: Repo, most_new: int | None = None) -> dict[tuple[str, str], Card]:
-    listing = repo.git("for-each-ref", "--format=%(refname:lstrip=3) %(objectname)", RUNS)
+    latest = ("--sort=-committerdate", f"--count={LATEST}")
+    listing = repo.git("for-each-ref", *latest, "--format=%(refname:lstrip=3) %(objectname)", RUNS)
     if not (journals := listing.splitlines()):
         return {}
     trust = trusted(repo, None).including(own_keys())

@@ -56,7 +56,7 @@ def examine(sources: Sources, run: str, trust: Trust) -> Verified:
     if state:
         others = [verify_journal(sources.repo, run, tip, trust) for tip in set(tips) - {tips[0]}]
         problems = list(_notes(sources, state, [record, *(o.record for o in others if o.state)], trust))
-        if sources.repo.refs(BRANCHES + run).get(BRANCHES + run) not in (None, state.now.accepted_code()[0]):
+        if sources.repo.tip(BRANCHES + run) not in ("", state.now.accepted_code()[0]):
             problems.append(
                 Problem("branch", f"The branch agent/{run} is not at the commit that was recorded.")
             )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from posixpath import basename, dirname, join
 
 from git_agent.config import Command
+from git_agent.store.repo import Repo
 
 NO_PROJECTS = re.compile(
     r"(^|/)(\.[^/]+|node_modules|vendor(ed)?|_vendor|third[_-]?party|site-packages|venv|testdata|test[_-]data"
@@ -185,11 +186,20 @@ KINDS = [
 ]
 
 
+def detected(repo: Repo, tree: str) -> list[Command]:
+    return detect(repo.paths(tree), lambda path: repo.file(tree, path) or b"")
+
+
 def detect(files: Collection[str], read: Callable[[str], bytes]) -> list[Command]:
     """One command for each project that has tests; none when the tree has no tests."""
+    listing: dict[str, list[str]] = defaultdict(list)
+    for path in files:
+        listing[path.rpartition("/")[0]].append(path)
     # Below `src/`, such a name is a package (`com/example/`), not a folder of other projects.
-    own = {path for path in files if not NO_PROJECTS.search(re.sub(r"(^|/)src/.*", r"\1", path))}
-    found = [pair for kind in KINDS for pair in _projects(kind, own, read)]
+    for folder in [f for f in listing if NO_PROJECTS.search(re.sub(r"(^|/)src/.*", r"\1", f"{f}/"))]:
+        del listing[folder]
+    own = {path for paths in listing.values() for path in paths}
+    found = [pair for kind in KINDS for pair in _projects(kind, listing, own, read)]
     if not found and (make := _make(Project("", own, own, read))):
         return [make]
     folders = {folder for folder, _ in found}
@@ -199,16 +209,19 @@ def detect(files: Collection[str], read: Callable[[str], bytes]) -> list[Command
     ]
 
 
-def _projects(kind: Kind, files: set[str], read: Callable[[str], bytes]) -> list[tuple[str, Command]]:
-    manifests = (path for path in files if basename(path) in kind.manifests and not IN_TESTS.search(path))
-    folders = {"", *map(dirname, manifests)}
+def _projects(
+    kind: Kind, listing: dict[str, list[str]], files: set[str], read: Callable[[str], bytes]
+) -> list[tuple[str, Command]]:
+    """`listing` has the files by their folder."""
+    marked = (f for f in listing if any(join(f, name) in files for name in kind.manifests))
+    folders = {"", *(folder for folder in marked if not IN_TESTS.search(f"{folder}/"))}
     everything: dict[str, set[str]] = defaultdict(set)
     directly: dict[str, set[str]] = defaultdict(set)
-    for path in files:
-        owners = [folder for folder in _upwards(dirname(path)) if folder in folders]
-        for owner in owners:
-            everything[owner].add(path[len(owner) :].lstrip("/"))
-        directly[owners[0]].add(path[len(owners[0]) :].lstrip("/"))
+    for parent, paths in listing.items():
+        for depth, owner in enumerate(folder for folder in _upwards(parent) if folder in folders):
+            inside = [path[len(owner) + 1 :] for path in paths] if owner else paths
+            everything[owner].update(inside)
+            directly[owner].update(() if depth else inside)
     found = []
     covered: set[str] = set()
     for folder in sorted(folders):

@@ -8,7 +8,7 @@ from functools import cache
 from git_agent import scope
 from git_agent.checks import crossed, flaky, probes, signs
 from git_agent.checks.bench import Bench
-from git_agent.checks.detect import detect, plainly
+from git_agent.checks.detect import detected, plainly
 from git_agent.checks.results import Case, Report
 from git_agent.checks.trees import Difference, paths_of
 from git_agent.checks.trial import Trial, selection
@@ -47,8 +47,7 @@ class Examiner:
 
     def _detect(self, tree: str) -> list[Command]:
         if tree not in self._detected:
-            files = self.repo.files(tree)
-            self._detected[tree] = detect(files, lambda path: self.repo.objects.find(files[path].id) or b"")
+            self._detected[tree] = detected(self.repo, tree)
         return self._detected[tree]
 
     def _baseline(self, command: Command) -> "Future[Report]":

@@ -51,7 +51,7 @@ def unrun(change: Difference, trials: Sequence[Trial], held_out: Callable[[str],
     reported = {case.file for t in trials for side in (t.base, t.head) for case in side.report.cases}
     paths = [
         path
-        for path in change.repo.files(change.head)
+        for path in change.repo.paths(change.head)
         if held_out(path)
         and path not in reported
         and any(trial.covers(path) and trial.head.report.complete for trial in trials)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, get_args
 import click
 
 from git_agent.audit import scorecard, trust, view
-from git_agent.cli import acting, output, summary
+from git_agent.cli import acting, extras, output, summary
 from git_agent.config import Budget, UserSettings, user_settings
 from git_agent.engine import folders, start
 from git_agent.errors import UserError, suggestion
@@ -60,6 +60,7 @@ def pool_for(
 ) -> pools.Pool:
     if cluster is None:
         return pools.Local(repo, jobs)
+    extras.require("cluster", "distributed")
     return pools.Cluster(repo, jobs, cluster, remote.url_of(repo, name), trust.trusted(repo, signers))
 
 

@@ -173,7 +173,7 @@ def _handoff(run: Run, visit: Visit, role: Role, step: Step) -> str:
 def _under_review(run: Run) -> dict[str, str]:
     now, start = run.state.now, run.start
     checked, classes = now.checks.get((tests.TEST, now.tree)), scope.Paths(start.policy.paths)
-    specs = [path for path in run.repo.files(now.tree) if classes.classify(path) == "spec"]
+    specs = [path for path in run.repo.paths(now.tree) if classes.classify(path) == "spec"]
     return {
         "Specs": f"Hold the change to those that concern it: {some(specs, 30)}." if specs else "",
         "The change": patch(run.repo, start.base_tree, now.tree, "HEAD"),

@@ -61,7 +61,7 @@ class Collector:
             self.kept.append(Item("run", id, "It is running."))
             return
         with driving(self._repo, id):
-            if self._repo.refs(RUNS + id):
+            if self._repo.tip(RUNS + id):
                 self._run(Run(self._repo, id))
             elif (worktree := home.worktree_folder(self._repo, id)).exists():
                 self.kept.append(

@@ -67,8 +67,7 @@ class Places:
 
     @cached_property
     def _ignored(self) -> list[str]:
-        repo = self._run.repo
-        return [*scope.CACHES, *ignore.rules(repo.files(self._run.start.base_tree), repo.objects.read)]
+        return ignore.rules(self._run.repo, self._run.start.base_tree)
 
     @cached_property
     def worktree(self) -> Place:
@@ -191,10 +190,8 @@ class Places:
             remove(self._run.folder / name)
 
     def held_out(self, tree: str) -> dict[str, Entry]:
-        if not (patterns := self._run.start.policy.held_out):
-            return {}
-        matches = scope.matcher(patterns)
-        return {path: entry for path, entry in self._run.repo.files(tree).items() if matches(path)}
+        patterns = self._run.start.policy.held_out
+        return self._run.repo.files(tree, scope.matcher(patterns)) if patterns else {}
 
     def access(self, place: Place, held_out: Mapping[str, Entry]) -> Access:
         run, checkout = self._run, place.checkout

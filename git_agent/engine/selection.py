@@ -90,7 +90,7 @@ class Selector:
 
     @cached_property
     def traits(self) -> list[str]:
-        paths, classes = list(self._repo.files(self._base)), scope.Paths(self._policy.paths)
+        paths, classes = self._repo.paths(self._repo.tree_of(self._base)), scope.Paths(self._policy.paths)
         suffixes = {"." + path.rpartition(".")[2] for path in paths}
         has_tests = "test" in self._policy.checks or any(classes.classify(p) == "tests" for p in paths)
         # Folders are few, and a repository is not sensitive for one file's name.

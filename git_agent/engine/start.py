@@ -145,4 +145,4 @@ def _workflow(repo: Repo, name: str, policy: Policy) -> tuple[Workflow, list[str
 def _target(repo: Repo, base: str | None) -> str:
     """The branch named as the base, or else the one checked out."""
     named = f"refs/heads/{base}"
-    return named if base and named in repo.refs(named) and not base.startswith("agent/") else repo.branch()
+    return named if base and repo.tip(named) and not base.startswith("agent/") else repo.branch()

@@ -67,7 +67,7 @@ class Arena:
         """Link the user's installed packages into the checkout, where the engine looks for them."""
         if not self.source:
             return
-        manifests = (Path(path) for path in self.repo.files(self.base) if path.endswith(_MANIFESTS))
+        manifests = (Path(path) for path in self.repo.paths(self.base) if path.endswith(_MANIFESTS))
         for folder in {Path(), *(path.parent for path in manifests)}:
             for name, sign in _INSTALLED.items():
                 packages, link = self.source.top / folder / name, self.repo.top / folder / name

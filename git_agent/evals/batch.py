@@ -57,7 +57,7 @@ class RunTask(Work, frozen=True):
 
     def _perform(self, repo: Repo, share: Spend) -> Outcome:
         settings, id, held = user_settings(), self.start.run, False
-        if not repo.refs(RUNS + id):
+        if not repo.tip(RUNS + id):
             steer.begin(repo, start.Plan(self.start, [], self.briefing), settings, Progress(), 0)
         if self.steps != 0 and _can_go_on(Run(repo, id)):
             with opened(repo, id, settings, Progress()) as driver:
@@ -66,7 +66,7 @@ class RunTask(Work, frozen=True):
         return Outcome(spent_by(Run(repo, id).state), held)
 
     def tidy(self, repo: Repo) -> None:
-        if repo.refs(RUNS + self.start.run):
+        if repo.tip(RUNS + self.start.run):
             Places(Run(repo, self.start.run), user_settings().sandbox).remove()
 
 
@@ -89,7 +89,7 @@ class Item:
 class Batch:
     def __init__(self, repo: Repo, name: str, tasks: list[Task], *, fresh: bool) -> None:
         self.repo, self._ref = repo, BATCHES + name
-        self._tip = repo.refs(self._ref).get(self._ref, "")
+        self._tip = repo.tip(self._ref)
         stored = self._tip and repo.file(self._tip, "runs.json")
         self._ids = msgspec.json.decode(stored, type=dict[str, str]) if stored else {}
         present, seen = repo.refs(RUNS), Counter[str]()
@@ -150,7 +150,7 @@ class Batch:
 
     def _load(self, item: Item) -> None:
         try:
-            item.run = Run(self.repo, item.id) if self.repo.refs(RUNS + item.id) else None
+            item.run = Run(self.repo, item.id) if self.repo.tip(RUNS + item.id) else None
         except UserError as error:
             item.run, item.error = None, str(error)
 

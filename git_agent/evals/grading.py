@@ -81,7 +81,7 @@ class Grader:
     def _run(self, tree: str) -> tuple[list[Case], str]:
         """The results of the runs that reached their end, and the last words of the last one."""
         files = {name.partition("::")[0] for name in (*self._task.fail_to_pass, *self._task.pass_to_pass)}
-        only = Selection(sorted(files)) if files <= self._repo.files(tree).keys() else None
+        only = Selection(sorted(files)) if files.issubset(self._repo.paths(tree)) else None
         reports = [self._bench.run(tree, one, only) for one in self._examiner.commands(TEST, self._reference)]
         cases = [c for report in reports for c in report.cases if report.complete or c.outcome != "passed"]
         return cases, one_line(reports[-1].output[-300:], 300) if reports else "nothing; none was found."

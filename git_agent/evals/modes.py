@@ -7,7 +7,6 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from git_agent import scope
 from git_agent.checks.trees import paths_of
 from git_agent.engine import cast, decide, start, steer
 from git_agent.engine.driver import opened
@@ -58,7 +57,7 @@ def direct(arena: Arena, arm: Arm) -> Delivery:
     """The bare prompt, one turn, and no rules but the sandbox and the policy's for commands."""
     repo, policy, settings, began = arena.repo, arena.policy, arena.settings, time.monotonic()
     seat, folder = cast.seat(arm.provider, settings), arena.folder / "direct"
-    ignored = [*scope.CACHES, *ignore.rules(repo.files(arena.base_tree), repo.objects.read)]
+    ignored = ignore.rules(repo, arena.base_tree)
     checkout = Checkout(repo, folder / repo.top.name, folder / ".state", ignored, paths_of(policy))
     checkout.reset(arena.base_tree)
     checkout.lend(arena.base)

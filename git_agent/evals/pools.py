@@ -110,12 +110,8 @@ def _on_worker(order: bytes) -> Outcome:
 
 
 def _connect(address: str) -> Any:
-    try:
-        import distributed
-    except ImportError as error:
-        raise UserError(
-            "--cluster needs Dask. Install it with `pip install 'git-agent[cluster]'`."
-        ) from error
+    import distributed
+
     client: Any = distributed.Client
     if not address.rpartition("://")[2].rpartition(":")[0]:
         raise UserError(f"'{address}' is no scheduler's address. Give it as tcp://HOST:PORT.")

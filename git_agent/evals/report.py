@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from git_agent.audit.remote import EVALS
 from git_agent.errors import UserError, suggestion
 from git_agent.evals import results, stats
 from git_agent.evals.arms import Arm
@@ -169,7 +170,7 @@ def predictions(repo: Repo, evaluation: Evaluation, arm: str) -> Iterator[Json]:
         raise UserError(f"Name the arm, as in `{evaluation.header.id}:{first}`.")
     for folder, trial in evaluation.trials.items():
         if trial.arm == first and folder.endswith("-0"):
-            patch = repo.objects.read(f"{results.EVALS}{evaluation.header.id}:{folder}/{results.PATCH}")
+            patch = repo.objects.read(f"{EVALS}{evaluation.header.id}:{folder}/{results.PATCH}")
             yield {
                 "instance_id": trial.task,
                 "model_name_or_path": first,

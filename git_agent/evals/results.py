@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from git_agent.audit.remote import EVALS
 from git_agent.audit.trust import own_keys, trusted
 from git_agent.change import FILE
 from git_agent.engine.runs import has_prefix
@@ -16,7 +17,6 @@ from git_agent.store.objects import Entry
 from git_agent.store.repo import Move, Repo
 from git_agent.text import some
 
-EVALS = "refs/agent/evals/"
 HEADER = "eval.json"
 RESULT, SIGNATURE, PATCH, RECORD = "result.json", "result.sig", "patch", "run.json"
 
@@ -137,6 +137,6 @@ def tree_with(repo: Repo, tree: str | None, files: Mapping[str, bytes]) -> str:
 
 
 def add(repo: Repo, id: str, files: Mapping[str, bytes], message: str, *also: Move) -> None:
-    tip = repo.refs(EVALS + id).get(EVALS + id, "")
+    tip = repo.tip(EVALS + id)
     tree = tree_with(repo, repo.tree_of(tip) if tip else None, files)
     repo.move([Move(EVALS + id, repo.commit(tree, filter(None, [tip]), message), tip), *also])

@@ -41,7 +41,7 @@ def run_of(line: bytes) -> str:
 
 
 def tip(repo: Repo) -> str:
-    return repo.refs(NOTES).get(NOTES, "")
+    return repo.tip(NOTES)
 
 
 def _find(repo: Repo, tip: str, commit: str) -> dict[str, bytes]:

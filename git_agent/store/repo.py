@@ -1,13 +1,14 @@
 """A repository: its refs, trees and history."""
 
 import os
+import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from git_agent.change import Change
+from git_agent.change import SUBMODULE, Change
 from git_agent.errors import UserError
 from git_agent.store.git import Git
 from git_agent.store.objects import Entry, Objects
@@ -43,6 +44,7 @@ class Repo:
         options = (f"--git-dir={git_dir}",) + (() if bare else (f"--work-tree={top}",))
         self.git = Git(top, options, {"GIT_OBJECT_DIRECTORY": str(aside)} if aside else {})
         self.objects = Objects(self.git, aside or common / "objects", algorithm)
+        self._listed: tuple[str, list[str]] = "", []
 
     @classmethod
     def discover(cls, folder: Path, env: Mapping[str, str] = os.environ) -> "Repo":
@@ -120,6 +122,10 @@ class Repo:
         lines = self.git("for-each-ref", "--format=%(refname) %(objectname)", *patterns).split("\n")
         return dict(line.split(" ") for line in lines if line)
 
+    def tip(self, ref: str) -> str:
+        """Empty if there is no such ref. Unlike `refs`, it does not read those beside it."""
+        return self.git.maybe("show-ref", "--verify", "--hash", ref) or ""
+
     def move(self, moves: Iterable[Move], reason: str = "git agent") -> None:
         """Update refs, all or none, in this order. A `new` of "" deletes."""
         absent = "0" * (64 if self.objects.algorithm == "sha256" else 40)
@@ -146,12 +152,30 @@ class Repo:
     def diff(self, old: str, new: str, *options: str) -> bytes:
         return self.git.using("core.quotePath=false").raw(*_DIFF, "-M", *(options or ["-p"]), old, new)
 
-    def files(self, tree: str) -> dict[str, Entry]:
-        rows = (row.partition("\t") for row in self.git.fields("ls-tree", "-r", "-z", "--full-tree", tree))
-        return {path: Entry(meta[:6], meta.rpartition(" ")[2]) for meta, _, path in rows}
+    def paths(self, tree: str) -> list[str]:
+        """Sorted. The last answer is shared, since much asks about a run's base, and a tree can be huge."""
+        if (listed := self._listed)[0] != tree:
+            names = self.git.fields("ls-tree", "-r", "-z", "--name-only", "--full-tree", tree)
+            listed = self._listed = tree, sorted(names)
+        return listed[1]
+
+    def files(self, tree: str, wanted: Callable[[str], object] = bool) -> dict[str, Entry]:
+        return {path: Entry(mode, id) for mode, id, path in self._rows(tree) if wanted(path)}
+
+    def submodules(self, tree: str) -> dict[str, str]:
+        """The commit that the tree names for each."""
+        return {path: id for mode, id, path in self._rows(tree, "-d") if mode == SUBMODULE}
+
+    def _rows(self, tree: str, *options: str) -> Iterator[tuple[str, str, str]]:
+        listing = self.git.raw("ls-tree", "-r", "-z", "--full-tree", *options, tree)
+        for row in re.finditer(rb"(\d+) \w+ (\w+)\t([^\0]+)\0", listing):
+            yield row[1].decode(), row[2].decode(), os.fsdecode(row[3])
 
     def file(self, tree: str, path: str) -> bytes | None:
-        return self.objects.find(f"{tree}:{path}")
+        if "\n" not in path and "\r" not in path:
+            return self.objects.find(f"{tree}:{path}")
+        entry = self.files(tree, path.__eq__).get(path)  # The reader takes names by the line.
+        return self.objects.find(entry.id) if entry else None
 
     def is_dirty(self) -> bool:
         return bool(

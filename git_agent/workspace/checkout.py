@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 
 from git_agent import scope
-from git_agent.change import SUBMODULE
 from git_agent.errors import UserError
 from git_agent.store.git import Git
 from git_agent.store.repo import Repo
@@ -245,8 +244,7 @@ class Checkout:
     def _submodules(self) -> list[Submodule]:
         if not (self._tree and (self.path / ".gitmodules").exists()):
             return []
-        entries = self.repo.files(self._tree).items()
-        return [Submodule(self, path, entry.id) for path, entry in entries if entry.mode == SUBMODULE]
+        return [Submodule(self, path, commit) for path, commit in self.repo.submodules(self._tree).items()]
 
     def fill_submodules(self, *, scrub: bool = False) -> None:
         for submodule in self._submodules():

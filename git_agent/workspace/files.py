@@ -7,21 +7,21 @@ from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from git_agent.threads import threads
+
+_MANY_FOLDERS = 100
+
 
 def remove(path: Path) -> None:
     """Delete a file, link or folder if it is there. Links are never followed."""
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
-    try:
-        shutil.rmtree(path)
-    except PermissionError:
-        path.chmod(stat.S_IRWXU)
-        for parent, folders, _ in os.walk(path):
-            for folder in (Path(parent, name) for name in folders):
-                if not folder.is_symlink():
-                    folder.chmod(stat.S_IRWXU)
-        shutil.rmtree(path)
+    if len(folders := tame(path)) > _MANY_FOLDERS:
+        # Deleting is mostly waiting for the disk.
+        leaves = {*folders} - {folder.rpartition("/")[0] for folder in folders}
+        list(threads().map(shutil.rmtree, leaves))
+    shutil.rmtree(path)
 
 
 def tame(top: Path, skip: Container[str] = ()) -> list[str]:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from git_agent import scope
-from git_agent.change import SYMLINK, Read
-from git_agent.store.objects import Entry
+from git_agent.change import SYMLINK
+from git_agent.store.repo import Repo
 
 
 def literal(path: str) -> str:
@@ -15,10 +15,11 @@ def literal(path: str) -> str:
     return "/" + re.sub("[\r\n]", "[[:cntrl:]]", re.sub(r"([\\*?\[ ])", r"\\\1", path))
 
 
-def rules(files: Mapping[str, Entry], read: Read) -> Iterator[str]:
-    """Every `.gitignore` of a tree, rewritten to apply from its top. Deeper ones come later and win."""
-    found = [path for path in files if is_rule_file(path) and files[path].mode != SYMLINK]
-    return joined({path: read(files[path].id) for path in found})
+def rules(repo: Repo, tree: str) -> list[str]:
+    """Caches, and every `.gitignore` as it applies from the top. Deeper ones come later and win."""
+    found = repo.files(tree, is_rule_file).items()
+    texts = {path: repo.objects.read(entry.id) for path, entry in found if entry.mode != SYMLINK}
+    return [*scope.CACHES, *joined(texts)]
 
 
 def is_rule_file(path: str) -> bool:

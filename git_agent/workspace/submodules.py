@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-from git_agent import scope
 from git_agent.store.repo import Repo
 from git_agent.workspace import ignore, private_git
 from git_agent.workspace.files import remove
@@ -30,7 +29,7 @@ class Submodule:
         if not source.resolve(self._commit):
             return None
         with closing(source.objects):
-            ignored = [*scope.CACHES, *ignore.rules(source.files(self._commit), source.objects.read)]
+            ignored = ignore.rules(source, self._commit)
         repo = source.writing_to(self._state / "objects")
         return type(self._parent)(repo, self._folder, self._state, ignored)
 

@@ -56,7 +56,7 @@ def lent(user, monkeypatch):
         monkeypatch.setenv(name, f".:{value}" if name == "PATH" else value)
     repo = Repo.discover(user.repo)
     base = repo.tree_of("HEAD")
-    rules = ignore.rules(repo.files(base), repo.objects.read)
+    rules = ignore.rules(repo, base)
     checkout = Checkout(repo, user.home / "work", user.home / "state", rules, scope.Paths())
     checkout.reset(base)
     checkout.lend(repo.require("HEAD"))

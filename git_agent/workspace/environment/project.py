@@ -59,7 +59,7 @@ class Tree:
     @cached_property
     def paths(self) -> list[str]:
         if self.base is self:
-            return sorted(self.repo.git.fields("ls-tree", "-r", "-z", "--name-only", "--full-tree", self.id))
+            return self.repo.paths(self.id)
         if not (moved := {c.path for c in self.changes if ABSENT in (c.old_mode, c.new_mode)}):
             return self.base.paths
         added = [c.path for c in self.changes if c.old_mode == ABSENT]
@@ -104,7 +104,7 @@ class Tree:
         return None
 
     def text(self, path: str) -> str:
-        found = self.repo.file(self.id, path) if self.has(path) and "\n" not in path else None
+        found = self.repo.file(self.id, path) if self.has(path) else None
         return (found or b"").decode("utf-8-sig", "replace")
 
 
