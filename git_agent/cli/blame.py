@@ -21,7 +21,11 @@ from git_agent.text import one_line
 @click.option("--signers", type=click.Path(path_type=Path), metavar="FILE", help="Trust these keys.")
 @output.json_option
 def command(file: Path, rev: str | None, signers: Path | None, as_json: bool) -> None:
-    """Show the run, step, role, provider, model and verdict behind each line."""
+    """Show the run, step, role, provider, model and verdict behind each line.
+
+    \b
+    git agent blame shop/pricing.py --rev v1.4
+    """
     here = home.locate()
     repo = Repo.discover(home.worktree_folder(here.repo, here.run)) if here.run else here.repo
     path = os.path.relpath(file.absolute().parent.resolve() / file.name, repo.top.resolve())

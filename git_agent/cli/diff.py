@@ -9,7 +9,12 @@ from git_agent.engine import home, runs
 @click.option("--stat", is_flag=True, help="Show only how much each file changed.")
 @output.json_option
 def command(name: str | None, stat: bool, as_json: bool) -> None:
-    """Show what a run has changed since its base."""
+    """Show what a run has changed since its base.
+
+    \b
+    git agent diff --stat
+    git agent diff 7VQ4 > change.patch
+    """
     run = runs.load(home.locate(), name)
     trees = run.start.base_tree, run.state.now.tree
     patch = run.repo.diff(

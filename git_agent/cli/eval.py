@@ -23,7 +23,13 @@ _FILE = click.Path(path_type=Path, dir_okay=False)
 
 @click.group("eval")
 def command() -> None:
-    """Measure agents and workflows against hidden tests."""
+    """Measure agents and workflows against hidden tests.
+
+    \b
+    git agent eval run offline
+    git agent eval mine -o ../suite.yaml
+    git agent eval report --html report.html
+    """
 
 
 @command.command("run")
@@ -80,7 +86,7 @@ def run(as_json: bool, **given: Any) -> int:
 @click.option("--commits", default=500, type=click.IntRange(1), metavar="N", help="Look at N commits (500).")
 @output.json_option
 def mine(span: str, file: Path | None, most: int, commits: int, as_json: bool) -> None:
-    """Make a suite from commits whose tests fail before them and pass after."""
+    """Make a suite from history. It takes commits whose tests fail before them and pass after."""
     from git_agent.engine.start import checkout_policy
     from git_agent.evals import mine as miner
     from git_agent.evals.suite import Task
@@ -177,7 +183,7 @@ def diff(old: str, new: str, as_json: bool) -> None:
 @click.argument("name", metavar="[EVAL][:ARM]", default="")
 @output.json_option
 def predictions(name: str, as_json: bool) -> None:
-    """Print an arm's patches as SWE-bench predictions, in JSON Lines."""
+    """Print an arm's patches as SWE-bench predictions. They are JSON Lines."""
     repo = home.locate().repo
     rows = list(report.predictions(repo, *_arm(repo, name)))
     for row in [{"predictions": rows}] if as_json else rows:

@@ -30,7 +30,12 @@ def command(
     signers: Path | None,
     as_json: bool,
 ) -> None:
-    """Write a run as a signed in-toto attestation, or as a git bundle."""
+    """Write a run as a signed in-toto attestation, or as a git bundle.
+
+    \b
+    git agent export 7VQ4 -o run.intoto.json
+    git agent export 7VQ4 --bundle run.bundle
+    """
     if transcripts and not bundle:
         raise click.UsageError("--transcripts belongs to --bundle.")
     here = home.locate()

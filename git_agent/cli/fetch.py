@@ -28,7 +28,12 @@ from git_agent.text import count, some
 def command(
     name: str | None, signers: Path | None, transcripts: bool, theirs: tuple[str, ...], as_json: bool
 ) -> int:
-    """Take runs and their notes from a remote, once they verify."""
+    """Take runs and their notes from a remote, once they verify.
+
+    \b
+    git agent fetch
+    git agent fetch upstream --transcripts
+    """
     here = home.locate()
     remote, trust = Remote(here.repo, name), trusted(here.repo, signers)
     prefer = [runs.resolve(here, one) for one in theirs]

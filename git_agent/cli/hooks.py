@@ -11,7 +11,12 @@ from git_agent.store.repo import Repo
 
 @click.group("hooks")
 def command() -> None:
-    """Limit what may be committed in this checkout, for agents used by hand."""
+    """Limit what may be committed in this checkout, for agents used by hand.
+
+    \b
+    git agent hooks install
+    git agent hooks scope source
+    """
 
 
 def _status(repo: Repo) -> dict[str, object]:

@@ -32,7 +32,12 @@ _OPTIONS = """\
 @click.option("--verifier", metavar="URL@COMMIT", help="The repository that the job installs git agent from.")
 @output.json_option
 def command(forge: str | None, verifier: str | None, as_json: bool) -> None:
-    """Write this repository's policy, and trust your signing key. Optional."""
+    """Write this repository's policy, and trust your signing key. Optional.
+
+    \b
+    git agent init
+    git agent init --ci github
+    """
     repo = home.locate().repo
     if repo.bare:
         raise UserError("This repository has no working tree to write the policy in. Go to a checkout.")

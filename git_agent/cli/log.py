@@ -22,6 +22,10 @@ def command(name: str | None, follow: bool, as_json: bool) -> None:
     """List every event of a run, with discarded and rolled-back work.
 
     Given a commit, it lists the run that made it, also after a rebase or a squash.
+
+    \b
+    git agent log --follow
+    git agent log HEAD
     """
     here = home.locate()
     *earlier, id = _runs(here, name)

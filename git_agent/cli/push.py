@@ -21,7 +21,12 @@ from git_agent.text import count
 def command(
     name: str | None, names: tuple[str, ...], commits: tuple[str, ...], transcripts: bool, as_json: bool
 ) -> None:
-    """Send runs and their notes to a remote."""
+    """Send runs and their notes to a remote.
+
+    \b
+    git agent push
+    git agent push origin --run 7VQ4 --transcripts
+    """
     here = home.locate()
     remote = Remote(here.repo, name, pushing=True)
     chosen = {runs.resolve(here, one) for one in names}

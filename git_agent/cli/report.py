@@ -19,7 +19,12 @@ from git_agent.engine import home, runs
 )
 @output.json_option
 def command(name: str | None, folder: Path | None, as_json: bool) -> None:
-    """Describe a run in Markdown, for a pull request."""
+    """Describe a run in Markdown, for a pull request.
+
+    \b
+    git agent report > pull-request.md
+    git agent report 7VQ4 --output out
+    """
     run = runs.load(home.locate(), name)
     text = markdown(run)
     if folder:

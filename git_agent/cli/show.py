@@ -12,7 +12,12 @@ from git_agent.evidence.events import Step
 @click.argument("name", metavar="[RUN|STEP]", required=False)
 @output.json_option
 def command(name: str | None, as_json: bool) -> None:
-    """Show a run, or a step with its prompt, reply, diff and usage."""
+    """Show a run, or a step with its prompt, reply, diff and usage.
+
+    \b
+    git agent show
+    git agent show 7VQ4 --json
+    """
     here = home.locate()
     if name and not runs.matching(here.repo, name.removeprefix("agent/")):
         run, seq = runs.find_step(here, name)

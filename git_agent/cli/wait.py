@@ -12,7 +12,11 @@ from git_agent.errors import UserError
 @output.run_argument
 @output.json_option
 def command(name: str | None, as_json: bool) -> int:
-    """Wait until a run ends or needs you, and exit as `run` would."""
+    """Wait until a run ends or needs you, and exit as `run` would.
+
+    \b
+    git agent run --background "Add a --json option" && git agent wait
+    """
     here = home.locate()
     id = runs.resolve(here, name)
     while is_driven(here.repo, id):
