@@ -63,7 +63,8 @@ def unknown_words(example):
             options = [name for option in command.params for name in option.opts]
             yield from {word.partition("=")[0]} - {*options, "--help", "-h"}
         elif isinstance(command, click.Group) and re.fullmatch("[a-z]+", word):
-            if not (command := command.get_command(click.Context(command), word)):
+            command = command.get_command(click.Context(command), word)
+            if not command:
                 yield word
                 return
 

@@ -64,7 +64,7 @@ class _Instance(Struct):
 
 def read(path: Path, here: Repo) -> Suite:
     """With each local task's commits pinned. Every mistake is reported, with its line."""
-    if path.suffix == ".jsonl":
+    if path.suffix.lower() == ".jsonl":
         name, files, placed = path.stem, [path], list(_swe_bench(path))
     else:
         file = (document := Document.read(path)).convert(File)

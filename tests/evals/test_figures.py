@@ -113,7 +113,7 @@ TASK = "- {id: a, prompt: p, base: HEAD, fail_to_pass: [t]}\n"
         ("s.yaml", f"tasks:\n{TASK.replace('[t]', '[]')}", "s.yaml:2: `tasks.0.fail_to_pass`"),
         ("s.yaml", f"tasks:\n{TASK.replace('}', ', tests_from: HEAD}')}", "s.yaml:2: `tests_from` is in the"),
         ("s.yaml", f"tasks:\n{TASK.replace('}', ', test_files: {../a: b}}')}", "s.yaml:2: '../a' is no path"),
-        ("s.jsonl", '\n{"instance_id": "a"}\n', "s.jsonl:2: not a SWE-bench instance"),
+        ("s.JSONL", '\n{"instance_id": "a"}\n', "s.JSONL:2: not a SWE-bench instance"),
     ],
 )
 def test_a_bad_suite_is_refused_with_its_line(user, monkeypatch, name, text, said):

@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from git_agent.errors import UserError
 from git_agent.store.repo import Repo
 from git_agent.workspace import ignore
 from git_agent.workspace.checkout import Checkout
+from git_agent.workspace.files import remove
 from tests.kit import User
 
 FILES = {"a": "a\n", "dir/b": "b\n", ".gitignore": "*.log\n", "tools/filter": "cat\n"}
@@ -90,6 +92,28 @@ def test_a_worktree_that_is_gone_or_leads_elsewhere_is_rebuilt(user, monkeypatch
         checkout.snapshot()
     checkout.reset(base)
     assert (changed(checkout, base), user.sh("git status -s")) == ("", "?? mine")
+
+
+def test_an_edit_that_keeps_size_and_time_is_seen_after_idle_snapshots(user, monkeypatch):
+    checkout, base = lent(user, monkeypatch)
+    for pause in (0, 1.2):
+        time.sleep(pause)
+        assert changed(checkout, base) == ""
+    user.sh("touch -r a ../time; echo x > a; touch -r ../time a", checkout.path)
+    assert changed(checkout, base) == "a"
+
+
+def test_a_folder_of_many_folders_is_removed_without_following_links(user):
+    user.create().sh("for n in $(seq 150); do mkdir -p ../big/$n/in; ln -s ~/shop ../big/$n/link; done")
+    remove(user.home / "big")
+    assert (user.sh("ls ~"), user.sh("git status -s")) == ("bin\nshop", "")
+
+
+def test_a_file_is_read_whatever_its_name(user):
+    names = ["a", "a\r", "a\nb", "a\tb"]
+    repo = Repo.discover(user.create({name: repr(name) for name in names}).repo, env={})
+    assert [repo.file("HEAD", name) for name in names] == [repr(name).encode() for name in names]
+    assert repo.file("HEAD", "a\nc") is None
 
 
 def test_folders_and_files_that_their_owner_cannot_read(monkeypatch):
