@@ -1,4 +1,4 @@
-"""Every command and reading route on a small repository, and on four that are large in one way each.
+"""Every command, reading route and screen on a small repository, and on four that are large in one way each.
 
 python -m benchmarks.scale [SHAPE...]
 """
@@ -14,10 +14,12 @@ import httpx
 from benchmarks import records
 from benchmarks.timing import once
 from tests.kit import FIX, NEW_TESTS, SHOP, WORKFLOW, User, reply, scripted
+from tests.views_kit import CHROMIUM, QUIET
 
 ROUTES = (
     "runs",
     "costs",
+    "scorecards",
     "runs/RUN",
     *(f"runs/RUN/{part}" for part in ("detail", "diff", "report", "verify")),
 )
@@ -63,7 +65,7 @@ def commands(user, developer):
     yield timed("show STEP", "show", step)
     yield timed("cas get STEP", "cas", "get", step)
     yield timed("export", "export", "--bundle", user.home / "bundle")
-    yield from routes(user, run["id"])
+    yield from views(user, run["id"])
     yield timed("approve")
     yield timed("verify BASE..HEAD", "verify", "HEAD^..HEAD")
     yield timed("check BASE..HEAD", "check", "HEAD^..HEAD")
@@ -76,16 +78,21 @@ def commands(user, developer):
     yield from map(timed, ("cancel", "providers", "gc"))
 
 
-def routes(user, run):
+def views(user, run):
     with user.start("serve", "--port=0") as server:
-        address, token = server.stdout.readline().split()[-1].split("#token=")
+        address, token = (link := server.stdout.readline().split()[-1]).split("#token=")
         with httpx.Client(headers={"Authorization": f"Bearer {token}"}, timeout=600, trust_env=False) as http:
             http.get(f"{address}api/options").raise_for_status()
             for route in ROUTES:
                 began = time.perf_counter()
                 http.get(f"{address}api/{route.replace('RUN', run)}").raise_for_status()
                 yield f"`GET /api/{route}`", f"{time.perf_counter() - began:.2f} s"
+        screens = Path(__file__).with_name("screens.py"), CHROMIUM, QUIET, link, run
+        shown = user.call([sys.executable, *screens])
         server.terminate()
+    assert not shown.returncode, shown.stderr
+    for label, seconds in (line.split("\t") for line in shown.stdout.splitlines()):
+        yield label, f"{float(seconds):.2f} s"
 
 
 def measure(shape):

@@ -1,6 +1,7 @@
 """What the tests of the API, the service and the terminal UI share."""
 
 import os
+import shutil
 import signal
 from contextlib import contextmanager
 
@@ -8,6 +9,10 @@ import httpx
 
 from tests.kit import append, reply, scripted
 
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+QUIET = (
+    "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
+)
 MARKUP = '<img src=x onerror="window.hacked=1"><b>bold</b> [red]rich[/red] [@click=app.quit]x[/] \x1b[2J'
 PLANNED = """\
 name: planned

@@ -1,18 +1,13 @@
 import re
-import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.kit import SHOP, returns
-from tests.views_kit import MARKUP, PLANNED, serving, with_agents
+from tests.views_kit import CHROMIUM, MARKUP, PLANNED, QUIET, serving, with_agents
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-QUIET = (
-    "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
-)
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")]
 
 
