@@ -166,7 +166,7 @@ def _summary(run: Summary, has_branch: bool) -> model.Summary:
 def find_step(run: Run, name: str) -> tuple[int, Step]:
     steps = [(n, e) for n, e in enumerate(run.state.events) if isinstance(e, Step)]
     if len(found := [(n, step) for n, step in steps if runs.has_prefix(step.id, name)]) != 1:
-        raise NotFoundError(f"'{name}' names no one step of run {run.id}. `git agent log` lists them.")
+        raise NotFoundError(f"'{name}' names no one step of this run. `git agent log {run.id}` lists them.")
     return found[0]
 
 

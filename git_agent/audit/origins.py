@@ -57,6 +57,11 @@ class Origins:
             (run for run in self._runs.get(commit, ()) if run and self._finder.problems.get(run)), None
         )
 
+    def absent(self) -> list[str]:
+        """The runs that the commits seen so far name, and of which this clone has nothing."""
+        named = {run for runs in self._runs.values() for run in runs}
+        return sorted(run for run in named if run and not self._finder.copies.get(run))
+
     def _find(self, id: str) -> list[Piece]:
         repo, finder, commit = self.repo, self._finder, self.repo.objects.commit(id)
         if not commit.parents or repo.objects.find(commit.parents[0]) is None:

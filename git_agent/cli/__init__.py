@@ -11,7 +11,7 @@ from typing import NoReturn
 import click
 
 from git_agent.cli.pager import paged
-from git_agent.errors import UserError
+from git_agent.errors import UserError, suggestion
 
 COMMANDS = {
     "First use": ["demo", "init", "doctor", "config"],
@@ -38,6 +38,15 @@ class _Commands(click.Group):
         module = cmd_name + "_" * (cmd_name in ("continue", "list"))
         command: click.Command = import_module(f"{__name__}.{module}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        names = self.list_commands(ctx)
+        # Click would point to `git agent --help`, which git answers with a man page, if one is installed.
+        if args[0] not in names and not ctx.resilient_parsing:
+            raise UserError(f"'{args[0]}' is no command. {suggestion(args[0], names)} See `git agent -h`.")
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in COMMANDS.items():

@@ -12,7 +12,7 @@ from git_agent.cli import output
 from git_agent.engine import home
 from git_agent.errors import UserError
 from git_agent.store.repo import Repo
-from git_agent.text import one_line
+from git_agent.text import one_line, some
 
 
 @click.command("blame")
@@ -35,6 +35,8 @@ def command(file: Path, rev: str | None, signers: Path | None, as_json: bool) ->
     with scratch(here.repo) as view:
         origins = Origins(view, trusted(here.repo, signers))
         rows = [_row(origins, line) for line in lines]
+    if absent := origins.absent():
+        output.aside(f"Commits here name runs that this clone lacks: {some(absent)}. Try `git agent fetch`.")
     if as_json:
         output.json({"path": path, "lines": rows})
         return

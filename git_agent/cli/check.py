@@ -10,11 +10,14 @@ from git_agent.store.repo import Repo
 
 @click.command("check")
 @click.argument("span", metavar="[BASE..HEAD]", required=False)
+@click.option("--test", metavar="COMMAND", help="Run the tests with this, not with the base's command.")
 @click.option("--sign", is_flag=True, help="Record the result as signed evidence.")
 @click.option("--sarif", "as_sarif", is_flag=True, help="Print the findings as SARIF.")
 @click.option("--markdown", "as_markdown", is_flag=True, help="Print a report for a pull request.")
 @output.json_option
-def command(span: str | None, sign: bool, as_sarif: bool, as_markdown: bool, as_json: bool) -> int:
+def command(
+    span: str | None, test: str | None, sign: bool, as_sarif: bool, as_markdown: bool, as_json: bool
+) -> int:
     """Judge any change by running its tests. Needs no agent or set-up.
 
     By default it takes this branch, with uncommitted changes, against the branch that it came from.
@@ -22,12 +25,13 @@ def command(span: str | None, sign: bool, as_sarif: bool, as_markdown: bool, as_
     \b
     git agent check
     git agent check main..feature --sarif
+    git agent check HEAD~3..HEAD --test "npm run test:unit"
     """
     if as_sarif + as_markdown + as_json > 1:
         raise click.UsageError("Choose one of --json, --sarif and --markdown.")
     here = home.locate()
     repo = Repo.discover(home.worktree_folder(here.repo, here.run)) if here.run else here.repo
-    with Terminal() as progress, checked(repo, span, user_settings(), progress, sign=sign) as run:
+    with Terminal() as progress, checked(repo, span, user_settings(), progress, sign=sign, test=test) as run:
         if as_sarif:
             from git_agent.audit.sarif import sarif
 

@@ -21,6 +21,6 @@ def command(dry_run: bool, as_json: bool) -> None:
         return
     for verb, items in zip(("Would remove" if dry_run else "Removed", "Kept"), groups.values(), strict=True):
         for item in items:
-            output.line(f"{verb} {item.kind} {item.name}", output.style(item.reason, dim=True))
+            output.line(f"{verb} {item.kind} {item.name}:", output.style(item.reason, dim=True))
     if not collector.removed:
         output.line("There is nothing to remove.")

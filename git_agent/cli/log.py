@@ -15,7 +15,7 @@ from git_agent.text import one_line
 
 
 @click.command("log")
-@click.argument("name", metavar="[RUN|COMMIT]", required=False)
+@click.argument("name", metavar="[RUN|COMMIT]", required=False, shell_complete=output.run_ids)
 @click.option("-f", "--follow", is_flag=True, help="Keep printing while the run goes on.")
 @output.json_option
 def command(name: str | None, follow: bool, as_json: bool) -> None:

@@ -21,7 +21,7 @@ _COLORS = {
 }
 
 
-def _run_ids(_context: click.Context, _argument: click.Parameter, start: str) -> list[str]:
+def run_ids(_context: click.Context, _argument: click.Parameter, start: str) -> list[str]:
     from git_agent.engine import home, runs
 
     with suppress(UserError):
@@ -30,7 +30,7 @@ def _run_ids(_context: click.Context, _argument: click.Parameter, start: str) ->
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-run_argument = click.argument("name", metavar="[RUN]", required=False, shell_complete=_run_ids)
+run_argument = click.argument("name", metavar="[RUN]", required=False, shell_complete=run_ids)
 
 
 class Styled(str):

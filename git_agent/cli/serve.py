@@ -1,6 +1,7 @@
 import os
 import stat
 from contextlib import suppress
+from functools import cache
 
 import click
 
@@ -22,7 +23,14 @@ def command(port: int, as_json: bool) -> None:
 
     private = config_home() / "tokens" / f"serve-{os.getpid()}"
 
+    @cache
+    def explain() -> None:
+        output.aside(
+            "Open this link. Each lets one browser in, and then another is printed. Ctrl-C ends this."
+        )
+
     def announce(link: str) -> None:
+        explain()
         shown = {"url": link}
         # Agents can read most files, a log among them. The sandbox hides this folder.
         if stat.S_ISREG(os.fstat(1).st_mode):
@@ -38,9 +46,6 @@ def command(port: int, as_json: bool) -> None:
                 )
 
     client = Client()
-    output.aside(
-        "Open the link below. Each lets one browser in, and then another is printed. Ctrl-C ends this."
-    )
     try:
         with suppress(KeyboardInterrupt):
             serve(client, port, announce)

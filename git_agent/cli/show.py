@@ -9,7 +9,7 @@ from git_agent.evidence.events import Step
 
 
 @click.command("show")
-@click.argument("name", metavar="[RUN|STEP]", required=False)
+@click.argument("name", metavar="[RUN|STEP]", required=False, shell_complete=output.run_ids)
 @output.json_option
 def command(name: str | None, as_json: bool) -> None:
     """Show a run, or a step with its prompt, reply, diff and usage.

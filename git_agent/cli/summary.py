@@ -1,10 +1,12 @@
 """A run in a few lines, and the exit status that it calls for."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from git_agent.audit import view
 from git_agent.cli import output
 from git_agent.engine.run import Run
+from git_agent.evidence.facts import FAILING
 from git_agent.evidence.finding import Finding
 from git_agent.judge import tests, wording
 from git_agent.state.run import Pending
@@ -12,6 +14,8 @@ from git_agent.text import branch_name, count, one_line
 
 WAITS = 3
 _MOST_FINDINGS = 30
+_LONGEST_LIST = 160
+_UNEXPLAINED = ("check-failed", "check-timed-out", "report-incomplete", "setup-failed")
 Rows = Iterable[list[str]]
 
 
@@ -52,6 +56,7 @@ def _sections(run: Run) -> dict[str, Rows]:
         "Checks": [
             [f"{s.command}: {wording.totals(s.head)} (before: {wording.totals(s.base)})"] for s in suites
         ],
+        "Errors": _errors(run),
         "Cost": [[view.cost(state.usage())]] if any(step.seat for step in now.steps) else [],
         "Merged": [[f"{now.merged.commit[:12]} on {branch_name(now.merged.target)}"]] if now.merged else [],
         "Proposed": [[now.proposed.url]] if now.proposed else [],
@@ -66,10 +71,25 @@ def _sections(run: Run) -> dict[str, Rows]:
 def _reasons(findings: list[Finding]) -> Rows:
     for finding in findings[:_MOST_FINDINGS]:
         first, *rest = finding.message.split("\n")
+        first = one_line(first, _LONGEST_LIST) if finding.rule in ("test-failed", "old-failure") else first
         yield [output.word(finding.severity), first, output.style(f"[{finding.rule}]", dim=True)]
         yield from ([" ", line] for line in rest)
     if len(findings) > _MOST_FINDINGS:
         yield [f"and {len(findings) - _MOST_FINDINGS} more, which --json lists"]
+
+
+def _errors(run: Run) -> Rows:
+    """What the failing tests say most often. Where no test is to blame, the end of the output."""
+    for checked in filter(None, run.state.final_checks().values()):
+        said = Counter(
+            test.message for suite in checked.suites for test in suite.tests if test.base not in FAILING
+        )
+        del said[""]
+        for message, tests_saying in said.most_common(3):
+            yield [one_line(message, 300), output.style(f"({count(tests_saying, 'test')})", dim=True)]
+        if any(finding.rule in _UNEXPLAINED for finding in tests.findings(checked, run.state.may_edit())):
+            printed = [line for line in run.private.text(checked.output).splitlines() if line.strip()]
+            yield from (["|", line[:300]] for line in printed[-15:])
 
 
 def _changes(run: Run) -> Rows:

@@ -31,7 +31,7 @@ def _moment(_context: click.Context, _option: click.Parameter, text: str | None)
 
 
 @click.command("verify")
-@click.argument("name", metavar="[RUN|BASE..HEAD]", required=False)
+@click.argument("name", metavar="[RUN|BASE..HEAD]", required=False, shell_complete=output.run_ids)
 @click.option("--signers", "file", type=click.Path(path_type=Path), metavar="FILE", help="Trust these keys.")
 @click.option("--rerun", is_flag=True, help="Also run the checks again, here.")
 @click.option("--remote", "remote_name", metavar="REMOTE", help="Where to ask for missing evidence.")
@@ -141,6 +141,7 @@ def _range(
     rows = list(map(sentence, covered))
     if not problems:
         span = f"{outcome.base[:12]}..{outcome.head[:12]}"
-        rows.append(f"Evidence covers {count(outcome.commits, 'commit')} in {span}.")
+        covers = f"Evidence covers {count(outcome.commits, 'commit')} in {span}."
+        rows.append(covers if outcome.commits else f"{span} holds no commits, so there is nothing to verify.")
         rows += ["Run again here, the checks come out no worse."] * (rerun and bool(covered))
     return problems, {"base": outcome.base, "head": outcome.head, "covered": covered, "rerun": rerun}, rows

@@ -18,6 +18,7 @@ from git_agent.engine.run import Run
 from git_agent.errors import UserError
 from git_agent.evidence.chain import new_id
 from git_agent.evidence.events import Started, Step
+from git_agent.judge.tests import TEST
 from git_agent.store.repo import Repo
 from git_agent.workflow.model import PERSON, Workflow
 from git_agent.workspace.scratch import scratch_folder
@@ -27,13 +28,13 @@ _TRUNKS = ("main", "master", "trunk", "develop")
 
 @contextmanager
 def checked(
-    repo: Repo, span: str | None, settings: UserSettings, progress: Progress, *, sign: bool
+    repo: Repo, span: str | None, settings: UserSettings, progress: Progress, *, sign: bool, test: str | None
 ) -> Iterator[Run]:
     """The result, as a run. Unless it is signed, nothing reaches the repository."""
     with scratch_folder() as folder:
         repo = repo if sign else repo.writing_to(folder / "objects")
         base, head = _ends(repo, span, folder)
-        run = _run(repo, base, head)
+        run = _run(repo, base, head, test)
         examiner = Examiner(Bench(repo, folder / "checks", base, run.start.policy, settings.sandbox))
         progress.begin(run.start.task)
         try:
@@ -50,9 +51,10 @@ def checked(
         yield run
 
 
-def _run(repo: Repo, base: str, head: str) -> Run:
+def _run(repo: Repo, base: str, head: str, test: str | None) -> Run:
     before, tree = repo.tree_of(base), repo.tree_of(head)
     policy = parse_policy(repo.file(base, POLICY_FILE))
+    policy = replace(policy, checks=policy.checks | {TEST: test}) if test else policy
     start = Started(
         new_id(), f"check {base[:12]}..{head[:12]}", Workflow("check", {}, {}), policy, base, before
     )

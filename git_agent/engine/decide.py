@@ -44,9 +44,9 @@ def _recheck(driver: Driver) -> None:
 def _why_not(driver: Driver) -> str:
     state, id = driver.run.state, driver.run.id
     reasons = {
-        "blocked": "is blocked, so it cannot be approved or merged. `git agent show` says why",
-        "waiting": "waits for an answer, not an approval. Give it with `git agent continue`",
-        "paused": "has not finished. Go on with `git agent continue`",
+        "blocked": f"is blocked, so it cannot be approved or merged. `git agent show {id}` says why",
+        "waiting": f"waits for an answer, not an approval. Give it with `git agent continue {id}`",
+        "paused": f"has not finished. Go on with `git agent continue {id}`",
         "done": f"is proposed in {state.now.proposed.url}"
         if state.now.proposed
         else "changed nothing, so there is nothing to merge",

@@ -38,7 +38,7 @@ def _find(run: Run, name: str) -> int:
     if own := [seq for seq, step in steps if step.role in (name, f"${name.upper()}")]:
         return own[-1]
     if name in run.start.workflow.roles:
-        raise UserError(f"'{name}' has no step in force in run {run.id}. `git agent log` shows its steps.")
+        raise UserError(f"'{name}' has no step in force. `git agent log {run.id}` shows the run's steps.")
     found = [n for n, e in enumerate(events) if isinstance(e, Step | RolledBack) and has_prefix(e.id, name)]
     if len(found) > 1:
         raise UserError(f"'{name}' matches several steps. Type more of the id.")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from git_agent import scope
 from git_agent.config import POLICY_FILE, Budget, Policy, UserSettings, parse_policy
 from git_agent.engine import briefing, memory, scorecard
 from git_agent.engine.cast import cast
@@ -103,7 +104,7 @@ def plan(repo: Repo, task: str, options: Options, settings: UserSettings) -> Pla
         notices.append(
             f"Memory is over its budget, so these are left out as least relevant: {some(left_out)}."
         )
-    if repo.is_dirty():
+    if not all(map(scope.matcher(scope.CACHES), repo.uncommitted())):
         notices.append(
             f"You have uncommitted changes. The agents start from {base[:12]} and will not see them."
         )

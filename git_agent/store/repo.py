@@ -177,10 +177,10 @@ class Repo:
         entry = self.files(tree, path.__eq__).get(path)  # The reader takes names by the line.
         return self.objects.find(entry.id) if entry else None
 
-    def is_dirty(self) -> bool:
-        return bool(
-            self.git("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty")
-        )
+    def uncommitted(self) -> list[str]:
+        """Changed files, and untracked files and folders."""
+        options = ("--untracked-files=normal", "--ignore-submodules=dirty", "--no-renames")
+        return [row[3:] for row in self.git.fields("status", "--porcelain", "-z", *options)]
 
     def worktrees(self) -> dict[Path, str]:
         """Each worktree, with the full name of its branch."""

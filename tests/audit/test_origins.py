@@ -33,3 +33,10 @@ def test_a_trailer_alone_earns_nothing(ann, run):
     [row] = [row for row in ann.sh("git agent blame notes.txt").splitlines() if row.endswith("ten")]
     assert "unverified" in row and "reviewable" not in row
     assert ann.agent("blame", "../outside")["exit"] == ann.agent("blame", "absent")["exit"] == 2
+
+
+def test_blame_says_when_a_clone_lacks_the_runs(ann, run):
+    assert ann.call(["git", "agent", "blame", "notes.txt"]).stderr == ""
+    ann.sh("git clone -q --no-local . ../plain")
+    said = ann.call(["git", "agent", "blame", "notes.txt"], cwd=ann.repo.parent / "plain").stderr
+    assert run["id"] in said and "git agent fetch" in said

@@ -83,3 +83,17 @@ def test_every_check_of_the_base_runs(user):
     )
     user.sh(NEW_TESTS + FIX + "git rm -q .git-agent/config.yaml")
     assert "check-failed" in rules(user.agent("check"))
+
+
+def test_another_test_command_can_be_named_and_its_failure_is_shown(user):
+    user.create(setup="git agent init").sh(f"git checkout -qb feature; {BREAK}{COMMIT}")
+    done = user.call(["git", "agent", "check", "--test", "echo the $((6 * 7))nd cause; false"])
+    assert (done.returncode, "| the 42nd cause" in done.stdout) == (1, True)
+    assert user.agent("check", "--test", "true", "--sign")["verdict"] == "reviewable"
+    assert [problem["rule"] for problem in user.agent("verify", "main..HEAD")["problems"]] == ["policy"]
+
+
+@pytest.mark.slow
+def test_the_error_behind_failing_tests_is_shown(user):
+    user.create(SHOP).sh("echo 'def broken(:' >> shop/pricing.py")
+    assert "SyntaxError" in user.call(["git", "agent", "check"]).stdout.partition("Errors")[2]

@@ -76,7 +76,22 @@ def test_gits_completion_offers_commands_options_and_runs(user):
 
     assert offered("appr") == ["approve"]
     assert offered("merge", "--sq") == ["--squash"]
-    assert offered("approve", "") == [run["id"]]
+    assert offered("approve", "") == offered("show", "") == [run["id"]]
+
+
+def test_a_mistyped_command_gets_a_suggestion(user):
+    result = user.agent("chekc")
+    assert (result["exit"], "Did you mean 'check'?" in result["error"]) == (2, True)
+
+
+def test_only_work_counts_as_uncommitted_and_not_caches(user):
+    def warns():
+        return "uncommitted" in user.call(["git", "agent", *user.run_args(writer=""), "--dry-run"]).stderr
+
+    user.create().write({".venv/pyvenv.cfg": "", "node_modules/a/index.js": ""})
+    assert not warns()
+    user.write({"new.txt": ""})
+    assert warns()
 
 
 def test_a_closed_pipe_is_no_error_message(user):
