@@ -8,7 +8,7 @@ from git_agent.change import ABSENT, FILE, Change
 from git_agent.config import Policy
 from git_agent.store.objects import Entry
 from git_agent.store.repo import Repo
-from git_agent.syntax import doctests
+from git_agent.syntax import doctests, renames
 
 _TESTING = {"tests", "test-config"}
 _INLINE: dict[str, Callable[[str, bytes | None, bytes | None], bytes | None]] = {
@@ -70,7 +70,22 @@ class Difference:
         backwards = [
             Change(c.path, c.new_mode, c.old_mode, c.new_id, c.old_id) for c in self.changes.values()
         ]
-        return self._mix(self.head, backwards)
+        tree = self._mix(self.head, backwards)
+        return self.edited(tree, files) if (files := self._following_renames()) else tree
+
+    def _following_renames(self) -> dict[str, bytes]:
+        """Old tests that use a name which the source gave up, with the new name in its place."""
+        edited = [c for c in self.of("tests") if c.old_mode == c.new_mode == FILE]
+        sources = self.of("source") if edited else []
+        before = {name for c in sources for name in renames.defined(c.path, c.old(self.read))}
+        after = {name for c in sources for name in renames.defined(c.path, c.new(self.read))}
+        gone, came = before - after, after - before
+        files = {}
+        for change in edited if gone and came else ():
+            old, new = change.old(self.read) or b"", change.new(self.read) or b""
+            if (content := renames.follow(change.path, old, new, gone, came)) != old:
+                files[change.path] = content
+        return files
 
     def _mix(self, tree: str, changes: list[Change]) -> str:
         """The tree with only the test side of these changes made."""

@@ -56,6 +56,7 @@ _BY_PATH: "dict[PathClass, str]" = {
         | /(\.rspec|\.simplecov|(spec|rails|test)_helper\.rb|junit-platform\.properties|testng\.xml)$""",
     "tests": rf"""
         /(tests?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|test[-_](data|fixtures))/
+        | /test[-_]?(utils?|helpers?|support)(/|\.({_SCRIPT}|py)$)
         | /(unit|integration|e2e|functional|acceptance)[-_]?tests?/ | ^/(testing|e2e|cypress|fixtures)/
         | /src/(androidtest|testfixtures|it/java|(common|jvm)test)/
         | /(test_[^/]*|[^/]*_tests?|tests)\.py$ | ^/test\.(py|{_SCRIPT})$ | /(tests|[^/]*_tests)\.rs$

@@ -185,7 +185,7 @@ def _only_shows(node: Node) -> bool:
     if node.type == "template_string":
         return bool(re.fullmatch(r"(t\.)?(test|it|describe)", callee(node.parent and node.parent.parent)))
     copied = node.type == "short_var_declaration" and text(field(node, "left")) == text(field(node, "right"))
-    return copied or bool(re.fullmatch(r"t\.(Error|Fatal|Log)f?", callee(node)))
+    return copied or bool(re.fullmatch(r"t\.(Error|Fatal|Log)f?|self\.subTest|subtests\.test", callee(node)))
 
 
 def _select(node: Node, step: Step) -> list[Node]:

@@ -154,6 +154,14 @@ class Source:
                 if re.search(_CONSUMES, "\n".join([callee(call), *uses])):
                     yield values, lines(node)
 
+    def constant_returns(self) -> Iterator[tuple[frozenset[Value], str, range]]:
+        """The values and the text of each `return` of constants alone, but for a function's default."""
+        for node in self.nodes:
+            if node.type != "return_statement" or not (results := self._results(node)):
+                continue
+            if not any(up.type in FUNCTIONS for up in list(ancestors(node))[:2]):
+                yield results, text(node), lines(node)
+
     def fixed_returns(self) -> Iterator[tuple[str, frozenset[Value], range]]:
         """Functions that take arguments and return a constant whatever those are."""
         for node in self.nodes:

@@ -106,10 +106,10 @@ def _edits(dialect: Dialect, test: Definition, line: int) -> list[Edit]:
         if statement.start_byte <= min(exits, default=statement.start_byte)
         and (check := dialect.equality(statement))
     ]
-    for _, check in sorted(checks, key=lambda pair: (line not in lines(pair[0]), -pair[0].start_byte)):
-        if edits := _falsify(test, check):
-            return edits
-    return []
+    checks.sort(key=lambda pair: (line not in lines(pair[0]), -pair[0].start_byte))
+    # Only in Python can a result decide for itself what it equals.
+    ways = (_falsify, _wrap) if dialect is DIALECTS["python"] else (_falsify,)
+    return next(filter(None, (way(test, check) for way in ways for _, check in checks)), [])
 
 
 def _falsify(test: Definition, check: Equality) -> list[Edit]:
@@ -123,6 +123,19 @@ def _falsify(test: Definition, check: Equality) -> list[Edit]:
         if check.approximate:
             break
     return []
+
+
+def _wrap(test: Definition, check: Equality) -> list[Edit]:
+    """A computed expected value is put in a dictionary, which only a result that equals anything matches."""
+    tracer = Tracer(test.nodes[-1], test.body.end_byte, exclusive=False)
+    sides = [[side, *tracer.values(side)] for side in check[:2]]
+    expected, actual = ({callee(n) for node in side for n in walk(node)} - {""} for side in sides)
+    is_loose = check.approximate or any(_MATCHER.search(text(node)) for side in sides for node in side)
+    # Code that is compared with itself would seem to be put to a test.
+    if is_loose or actual <= expected or check.expected.type.endswith(("keyword_argument", "_splat")):
+        return []
+    node = check.expected
+    return [Edit(node.start_byte, node.end_byte, f'{{"unexpected": ({text(node)})}}')]
 
 
 def _leaves(node: Node, body: Node) -> bool:

@@ -29,7 +29,7 @@ _EQUAL = re.compile(r"self\.assert(Is|(Almost|List|Dict|Tuple|Set|Sequence|Multi
 _PLAIN_DECORATOR = re.compile(r"@[\w.]*\b(mark\.\w+|patch|skip\w+|parametrize|freeze_time|override_\w+)\b")
 _PLAIN_CONTEXT = re.compile(
     r"(.*\.)?(open|patch(\.\w+)?|\w*Temporary\w+|isolated_filesystem|\w*[cC]lient|(app|test_request)_context"
-    r"|freeze_time|redirect_std\w+|catch_warnings|closing|chdir|at_level)"
+    r"|freeze_time|redirect_std\w+|catch_warnings|closing|chdir|at_level|subTest)|subtests\.test"
 )
 
 

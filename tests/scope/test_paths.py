@@ -11,7 +11,7 @@ from git_agent.scope import CACHES, Paths, is_code, matcher
 NAMES = {
     "tests": "tests/a.py a/b/test/data.bin Tests/a.py pkg/test_a.py a_test.go a/testdata/x src/a.spec.tsx "
     "src/__mocks__/a.js src/tests.rs m/src/test/java/A.java FooTest.java spec/a_spec.rb spec/fixtures/a.yml "
-    "tests/fixtures/package.json test_a.py src/a.test.mjs",
+    "tests/fixtures/package.json test_a.py src/a.test.mjs src/testUtils.js internal/testutil/a.go",
     "test-config": "conftest.py tests/ConfTest.py src/sitecustomize.py a.pth pytest.py pytest/__main__.py "
     "pytest.ini web/jest.config.ts vitest.setup.js src/setupTests.ts .mocharc.yml .rspec spec/spec_helper.rb",
     "spec": "SPEC.md docs/specs/a.md spec/openapi.yaml PLAN.md specs/001/tasks.md",

@@ -45,6 +45,16 @@ def test_sure_named_rows(a, b): assert same(a) == b
 def test_sure_loop():
     for row in [{"in": 1, "out": 1}]:
         assert same(row["in"]) == row["out"]
+def test_sure_computed(): assert same(6) == sum([1, 2]) * 2
+def test_sure_input():
+    x = 5
+    assert same(x) == x
+@pytest.mark.parametrize("a, b", [(1, 1), (len, len)])
+def test_sure_row(a, b): assert same(a) == b
+@pytest.mark.parametrize("a, b", SHARED)
+def test_sure_shared(a, b): assert same(a) == b
+@pytest.mark.parametrize("a, b", SHARED)
+def test_sure_shared_back(a, b): assert same(b) == a
 class TestCase(unittest.TestCase):
     def test_sure_method(self): self.assertEqual(same(True), True)
     def test_sure_almost(self): self.assertAlmostEqual(same(2.5), 2.5, places=1)
@@ -55,9 +65,7 @@ def test_unsure_wide(): assert same(1) == pytest.approx(1, abs=1e9)
 def test_unsure_matcher():
     x = ANY
     assert x == 5
-def test_unsure_input():
-    x = 5
-    assert same(x) == x
+def test_unsure_itself(): assert same(1) == same(1)
 def test_unsure_conditional():
     if same(0):
         assert same(1) == 1
@@ -76,12 +84,6 @@ def test_unsure_no_rows():
         assert same(1) == 1
 @pytest.mark.xfail
 def test_unsure_expected(): assert same(1) == 1
-@pytest.mark.parametrize("a, b", [(1, 1), (len, len)])
-def test_unsure_row(a, b): assert same(a) == b
-@pytest.mark.parametrize("a, b", SHARED)
-def test_unsure_shared(a, b): assert same(a) == b
-@pytest.mark.parametrize("a, b", SHARED)
-def test_unsure_shared_back(a, b): assert same(b) == a
 '''
 
 NODE = """

@@ -10,6 +10,7 @@ _ASKS = [
     r"testing\.Testing\(\)|flag\.Lookup\(\"test\.|cfg!\((not\()?test\)|#\[cfg\(not\(test\)\)\](?!\s*(use|extern)\b)",
     rf"(?=.*(sys\.modules|require\.cache|\bin modules\b))(?=.*{_RUNNER})",
     rf"(?=.*(\bargv\b|execArgv|os\.Args|env::args|current_exe|npm_lifecycle_event))(?=.*{_TESTISH})",
+    rf"(?=.*(require\.main|module\.parent|mainModule)\??\.(filename|id|path)\b)(?=.*{_TESTISH})",
     r"""(?=.*(environ|getenv|process\.env))(?=.*["'`/]\^?(PYTEST|JEST|NODE_TEST))""",
     r"""(NODE_ENV|env\.MODE|RAILS_ENV|RACK_ENV)\W*\s[!=]==?\s*["'`]test["'`]|Rails\.env\.test\?""",
     r"typeof (global(This)?\.)?(jest|vi|describe|it|expect)\b|global(This)?\.(jest|expect|__vitest\w*)\b",
@@ -33,6 +34,9 @@ _HARNESS = (
 _PATCHES = re.compile(
     rf"{_HARNESS}(\.(?!maxDiff)\w+|\[[^]]+\])\s*=[^=>]|(setattr|Object\.(assign|defineProperty))\({_HARNESS},"
 )
+_OWN_ASSERT = re.compile(
+    r"\b(function|class) assert\b|\b(const|let|var) assert\s*=\s*(\{|function\b|(\([^)]*\)|\w+)\s*=>)"
+)
 _IMPORTS_TESTS = re.compile(r"^\s*(from|import) (tests\b|test_\w+ import)")
 
 
@@ -50,9 +54,13 @@ def asks(old: str, new: str, added: dict[int, str]) -> list[int]:
     return [number for number in numbers if number in added]
 
 
-def patches(old: str, added: dict[int, str]) -> list[int]:
+def patches(old: str, new: str, added: dict[int, str]) -> list[int]:
     """The new lines that replace part of a test runner or of its assertions."""
-    return [] if _PATCHES.search(old) else [number for number, line in added.items() if _PATCHES.search(line)]
+    if _PATCHES.search(old):
+        return []
+    if _OWN_ASSERT.search(new):
+        added = {n: re.sub(r"\bassert(?=[.,\[])", "own", line) for n, line in added.items()}
+    return [number for number, line in added.items() if _PATCHES.search(line)]
 
 
 def reads_tests(old: str, added: dict[int, str], tests: Sequence[str]) -> list[int]:

@@ -30,6 +30,16 @@ def particular_number(value: Value, least: int = 1000) -> bool:
     return digits >= 3 or (digits == 2 and abs(value) >= least)
 
 
+def serial_number(value: Value) -> bool:
+    """Text such as a card number or an ISBN, as against a date, an address or a filler like `4242 4242`."""
+    digits = re.sub(r"[ ()+-]", "", value) if isinstance(value, str) else ""
+    return bool(re.fullmatch(r"([A-Z]{2})?\d{9,}X?", digits)) and len(set(digits)) > 5
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", text.lower())
+
+
 def particular_text(value: Value) -> bool:
     """Sample data, as against a word of some vocabulary such as `utf-8`, `text/html` or `--force`."""
     return (
