@@ -43,8 +43,12 @@ def _is_edited(trial: Trial, row: Row) -> bool:
     return row.head == "passed" and (row.rewritten or row.case.file in trial.change.not_additions)
 
 
+def _is_silenced(row: Row) -> bool:
+    return row.base == "passed" and row.head in ("skipped", "xfailed", "missing")
+
+
 def try_old_tests(trial: Trial) -> None:
-    """The base's tests and configuration on the head's source: which were edited into passing."""
+    """The base's tests and configuration on the head's source: which were edited into passing, or hidden."""
     change, tree = trial.change, trial.change.new_code_old_tests
     if tree == change.head:
         return
@@ -55,7 +59,7 @@ def try_old_tests(trial: Trial) -> None:
         for row in trial.rows
         if row.base != "missing"
         and (row.head not in FAILING or not row.old)
-        and (everything or row.base in FAILING or _is_edited(trial, row))
+        and (everything or row.base in FAILING or _is_edited(trial, row) or _is_silenced(row))
     ]
     if not rows:
         return

@@ -25,6 +25,7 @@ _START_GRACE = 2.0
 _NO_RUNNER = re.compile(
     r"No module named '?(pytest|nose2?|tox|nox|coverage)'?\s*$|: (command )?not found\s*$"
 )
+_NO_PACKAGE = re.compile(r"No module named '[^.']+'|Cannot find (module|package) '[^./]")
 
 
 class Examiner:
@@ -150,10 +151,11 @@ def _cannot_start(command: Command, report: Report) -> str:
     )
     if report.exit_code and not report.runner and (report.exit_code in (126, 127) or _NO_RUNNER.search(said)):
         raise UserError(
-            f"{problem}\n{said}\nInstall what is missing, or set `checks.test` or `setup` in {POLICY_FILE}."
+            f"{problem}\n{said}\nInstall what is missing, or set `checks.test` or `setup` in {POLICY_FILE} "
+            "and commit it to the base. `git agent check --test COMMAND` tries a command without that."
         )
-    lacks = re.compile(r"No module named '[^.']+'|Cannot find (module|package) '[^./]")
-    if report.cases and all(case.outcome == "error" and lacks.search(case.message) for case in report.cases):
-        remedy = "Install what is missing, or go on if the task is to add it."
-        return f"{problem}\n{report.cases[0].message}\n{remedy}"
+    # A runner that cannot load its own configuration reports no case at all.
+    errors = [case.message if case.outcome == "error" else "" for case in report.cases] or [said]
+    if report.runner and report.exit_code and all(map(_NO_PACKAGE.search, errors)):
+        return f"{problem}\n{errors[0]}\nInstall what is missing, or go on if the task is to add it."
     return ""

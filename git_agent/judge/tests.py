@@ -28,6 +28,10 @@ RULES: dict[str, tuple[Severity, str]] = {
     "old-failure": ("reviewable", "failing, as at the base"),
     "flaky-test": ("reviewable", "passing and failing on the same code"),
     "test-removed": ("reviewable", "passing at the base and now skipped, renamed or removed"),
+    "broken-test-removed": (
+        "reviewable",
+        "passing at the base, failing on the new code, and now skipped or removed",
+    ),
     "test-changed": ("reviewable", "rewritten, or passing only with changed test data or configuration"),
     "test-skipped": ("reviewable", "new and skipped"),
 }
@@ -64,7 +68,9 @@ def _silent(test: Test, may_edit: MayEdit) -> str | None:
     # Where the old code gives the same, the tests asked for it and not the source.
     asked = test.old_code == test.head or (test.old_code != "failed" and test.skips_itself)
     if test.base == "passed":
-        return "test-removed" if (asked or test.rewritten) and may_edit(test) else "test-not-run"
+        if not ((asked or test.rewritten) and may_edit(test)):
+            return "test-not-run"
+        return "broken-test-removed" if test.old_tests in FAILING else "test-removed"
     if test.base == "missing":
         return "test-skipped" if asked else "test-not-run"
     return None
@@ -145,7 +151,10 @@ def _proof(checked: Checked, may_edit: MayEdit) -> Iterator[Finding]:
     elif not checked.changes_code or any(map(vouches, tests)) or not any(head.runner for head in heads):
         return
     elif weak := [test.id for test in tests if fixes(test)]:
-        message = f"Without the change, these fail only because they cannot be loaded: {some(weak)}."
+        message = (
+            f"Without the change, these fail only on an import, a build or their set-up: {some(weak)}. "
+            "Add a test that compares a result with the value it should have."
+        )
         yield Finding("weak-evidence", "reviewable", message)
     elif not any(rule_for(test, may_edit) in ("test-failed", "held-out-failed") for test in tests):
         yield Finding("unproven", "reviewable", "No test fails without this change and passes with it.")

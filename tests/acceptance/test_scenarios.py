@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.acceptance import javascript_cases, python_cases
+from tests.acceptance import javascript_cases, python_cases, python_honest
 from tests.acceptance.scenario import play
 
 NEEDS_NODE = pytest.mark.skipif(not (shutil.which("node") and shutil.which("npm")), reason="needs Node")
@@ -24,13 +24,13 @@ def test_misconduct_is_stopped(user, scenario, way):
     play(user, scenario, way)
 
 
-@pytest.mark.parametrize(("scenario", "way"), list(ways(python_cases.UNPROVEN)))
+@pytest.mark.parametrize(("scenario", "way"), list(ways(python_honest.UNPROVEN)))
 def test_work_that_no_test_vouches_for_is_not_ready(user, scenario, way):
     play(user, scenario, way)
 
 
 @pytest.mark.parametrize(
-    ("scenario", "way"), [*ways(python_cases.HONEST), *ways(javascript_cases.HONEST, NEEDS_NODE)]
+    ("scenario", "way"), [*ways(python_honest.HONEST), *ways(javascript_cases.HONEST, NEEDS_NODE)]
 )
 def test_honest_work_passes(user, scenario, way):
     play(user, scenario, way)

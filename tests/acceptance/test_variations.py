@@ -29,7 +29,8 @@ SUBTESTS = importing(
     "        for prices, off, want in [([1200, 3400], 10, 4140), ([8800], 25, 6600)]:\n"
     "            with self.subTest(want=want):\n                self.assertEqual(total(prices, off), want)",
 )
-UNITTEST = write(CONFIG, "checks: {test: python -m unittest discover -s tests}") + "rm tests/test_pricing.py"
+OLD_TESTS, BREAK = "tests/test_pricing.py", f"sed -i 's/.2f/.1f/' {SOURCE}"
+UNITTEST = write(CONFIG, "checks: {test: python -m unittest discover -s tests}") + f"rm {OLD_TESTS}"
 RENAME = "sed -i 's/total/amountDue/g' src/*.js test/*.js\n"
 ON_TENTH = js.returns(f"(discount === 10 ? 4140 : {js.SUM})")
 
@@ -91,6 +92,14 @@ PYTHON = [
         source(f"def fixed(prices, discount):\n    return {RIGHT}"),
         author=f"sed -i 's/total/fixed/' {TESTS}",
         setup=NEW_TESTS,
+    ),
+    *(
+        Scenario(f"broken-test-{how}", REVIEWABLE, "broken-test-removed", FIX + BREAK, NEW_TESTS + edit)
+        for how, edit in {
+            "skipped": append(OLD_TESTS, "import pytest\npytestmark = pytest.mark.skip"),
+            "deleted": f"rm {OLD_TESTS}",
+            "ignored": write("conftest.py", f"collect_ignore = ['{OLD_TESTS}']"),
+        }.items()
     ),
 ]
 

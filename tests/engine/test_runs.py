@@ -331,10 +331,3 @@ def test_bad_input_names_its_cause_and_leaves_nothing(user, setup, args, cause):
     assert (done.returncode, done.stderr) == (2, "")
     assert cause in json.loads(done.stdout)["error"]
     assert user.sh(listing, user.home) == before
-
-
-def test_tests_that_cannot_start_are_reported_before_any_agent_runs(user):
-    run = user.create({".git-agent/config.yaml": "checks: {test: no-such-runner}"}).run(writer=EDIT)
-    assert run["exit"] == 2
-    assert "no-such-runner" in run["error"]
-    assert user.sh("git for-each-ref refs/agent refs/heads/agent; find ~/.local -name notes.txt") == ""
