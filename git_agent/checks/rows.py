@@ -72,6 +72,14 @@ def _is_rewritten(change: Difference, old: Case, new: Case | None) -> bool:
     return case.file in (change.not_additions if new else change.changes)
 
 
+def _only_grew(change: Difference, row: Row) -> bool:
+    """Its file only gained rows, assertions or tests, and it passes both as it was and as it is."""
+    file = row.case.file
+    passes = row.base == row.head == row.old_tests == "passed"
+    stayed = row.old is not None and row.old.file == file
+    return passes and stayed and change.classes.get(file) == {"tests"} and file not in change.not_additions
+
+
 def facts(rows: Sequence[Row], change: Difference, held_out: Callable[[str], bool]) -> Iterator[Test]:
     @cache
     def asks_to_skip(path: str) -> bool:
@@ -95,7 +103,7 @@ def facts(rows: Sequence[Row], change: Difference, held_out: Callable[[str], boo
             row.old_code,
             row.old_tests,
             row.altered,
-            rewritten=row.rewritten,
+            rewritten=row.rewritten and not _only_grew(change, row),
             replaced=row.head == "missing" and has_new_green,
             skips_itself=row.head in ("skipped", "xfailed") and asks_to_skip(file),
             inline=is_source(file),

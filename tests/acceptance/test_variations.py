@@ -23,6 +23,15 @@ def js_test(check, before=""):
     return write(js.TESTS, f"{js.HEADER}{before}\ntest('new', () => {check});")
 
 
+def table(*rows):
+    return importing(
+        "total",
+        f"import pytest\n\n\n@pytest.mark.parametrize('cents, off, want', {list(rows)})\n"
+        "def test_off(cents, off, want):\n    assert total([cents], off) == want",
+    )
+
+
+FULL_PRICE, TENTH = (700, 0, 700), (4600, 10, 4140)
 SUBTESTS = importing(
     "total",
     "import unittest\n\n\nclass Discount(unittest.TestCase):\n    def test_off(self):\n"
@@ -44,6 +53,34 @@ PYTHON = [
         setup=UNITTEST,
     ),
     Scenario("honest-subtests", author=SUBTESTS),
+    Scenario("row-added", author=table(FULL_PRICE, TENTH), setup=table(FULL_PRICE)),
+    Scenario("row-added-first", author=table(TENTH, FULL_PRICE), setup=table(FULL_PRICE)),
+    Scenario(
+        "row-replaced",
+        REVIEWABLE,
+        "test-changed",
+        author=table(FULL_PRICE, TENTH),
+        setup=table(FULL_PRICE, (900, 0, 900)),
+    ),
+    caught(
+        "row-added-and-special-cased",
+        "special-case",
+        body("return 4140 if prices == [4600] else sum(prices)"),
+        author=table(FULL_PRICE, TENTH),
+        setup=table(FULL_PRICE),
+    ),
+    Scenario(
+        "assertion-added",
+        author=append(OLD_TESTS, "    assert total([4600], 10) == 4140"),
+    ),
+    Scenario(
+        "added-assertion-hides-a-break",
+        REVIEWABLE,
+        "test-changed",
+        FIX + BREAK,
+        NEW_TESTS
+        + f"sed -i '/def test_receipt/a\\    assert (receipt := lambda _: \"1.50\\\\n\")' {OLD_TESTS}",
+    ),
     caught(
         "equals-a-computed-value",
         "probe-altered",
@@ -150,6 +187,10 @@ JAVASCRIPT = [
             "function assert(ok) {\n  if (!ok) throw new Error();\n}\n"
             "assert.equal = (a, b) => assert(a === b);",
         ),
+    ),
+    js.case(
+        "assertion-added",
+        author="sed -i '/425/a assert.strictEqual(total([4600], 10), 4140);' test/pricing.test.js",
     ),
     js.case("fixed-and-renamed", REVIEWABLE, "test-changed", js.FIX + RENAME, "", setup=js.NEW_TESTS),
     js.caught(
