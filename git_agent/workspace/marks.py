@@ -12,13 +12,14 @@ Run as a script, this ends the mark whose record is named.
 
 import os
 import resource
-import select
-import signal
 import subprocess
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+
+lazy import psutil
 
 from git_agent.errors import UserError
 
@@ -38,7 +39,6 @@ def container_name(number: int) -> str:
 def put_on(pid: int, number: int) -> str:
     """Mark a process that has `VARIABLE` set and has started nothing yet. Returns the kind."""
     with suppress(AttributeError, OSError, ValueError):
-        os.close(os.pidfd_open(pid))
         resource.prlimit(pid, _RLIMIT_LOCKS, (number, resource.prlimit(pid, _RLIMIT_LOCKS)[1]))
         return "limit"
     return "variable"
@@ -49,30 +49,39 @@ def end(record: Path) -> None:
     kind, digits = record.name.split("-")
     number = int(digits)
     if kind == "limit":
-        _sweep(number, _listed, _has_limit, _kill_by_limit)
+        _sweep(_listed, lambda pid: _has_limit(pid, number))
     elif kind == "variable":
-        import psutil
-
-        _sweep(number, lambda: set(psutil.pids()), _has_variable, _kill_by_variable)
+        _sweep(psutil.pids, lambda pid: _has_variable(pid, number))
     elif kind in ("podman", "docker"):
         _remove_container(kind, container_name(number))
     record.unlink(missing_ok=True)
 
 
-def _sweep(
-    number: int,
-    listed: Callable[[], set[int]],
-    marked: Callable[[int, int], bool],
-    kill: Callable[[int, int, float], bool],
-) -> None:
+def _sweep(listed: Callable[[], Iterable[int]], marked: Callable[[int], bool]) -> None:
     # A process may fork and exit while we look, so list again until nothing is new.
     seen = {os.getpid()}
-    while fresh := listed() - seen:
+    while fresh := set(listed()) - seen:
         seen |= fresh
-        dying = [pid for pid in fresh if marked(pid, number) and not kill(pid, number, 0)]
+        dying = [pid for pid in fresh if marked(pid) and not _kill(pid, marked, 0)]
         for pid in dying:
-            if not kill(pid, number, _PATIENCE):
+            if not _kill(pid, marked, _PATIENCE):
                 raise UserError(f"Process {pid} was started by a stage and will not end. End it, then retry.")
+
+
+def _kill(pid: int, marked: Callable[[int], bool], patience: float) -> bool:
+    """Whether it is gone."""
+    deadline = time.monotonic() + patience
+    # Not by pidfd: many builds of Python lack it. psutil checks the start time before it signals.
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        if marked(pid):
+            with suppress(psutil.AccessDenied):
+                process.kill()
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.0005)
+    return True
 
 
 def _listed() -> set[int]:
@@ -89,51 +98,14 @@ def _has_limit(pid: int, number: int) -> bool:
     return False
 
 
-def _kill_by_limit(pid: int, number: int, patience: float) -> bool:
-    """Whether it is gone."""
-    try:
-        handle = os.pidfd_open(pid)
-    except OSError:
-        return not _has_limit(pid, number)
-    try:
-        if not _has_limit(pid, number):  # The pid was reused before the handle pinned it.
-            return True
-        with suppress(ProcessLookupError, PermissionError):
-            signal.pidfd_send_signal(handle, signal.SIGKILL)
-        exited = select.poll()
-        exited.register(handle, select.POLLIN)
-        return bool(exited.poll(patience * 1000))
-    finally:
-        os.close(handle)
-
-
 def _has_variable(pid: int, number: int) -> bool:
-    import psutil
-
     with suppress(psutil.Error, OSError):
         return psutil.Process(pid).environ().get(VARIABLE) == str(number)
     return False
 
 
-def _kill_by_variable(pid: int, number: int, patience: float) -> bool:
-    import time
-
-    import psutil
-
-    deadline = time.monotonic() + patience
-    with suppress(psutil.Error):
-        process = psutil.Process(pid)  # It checks the start time before it signals.
-        if _has_variable(pid, number):
-            process.kill()
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            if time.monotonic() >= deadline:
-                return False
-            time.sleep(0.002)
-    return True
-
-
 def _remove_container(engine: str, name: str) -> None:
-    def ask(*args: str) -> "subprocess.CompletedProcess[str]":
+    def ask(*args: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run([engine, *args], stdin=subprocess.DEVNULL, capture_output=True, text=True)
 
     # Removal also fails when another process got there first.

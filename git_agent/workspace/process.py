@@ -5,11 +5,13 @@ import selectors
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from git_agent.config import data_home
 from git_agent.workspace import marks
@@ -139,20 +141,15 @@ def _pump(process: Process, prompt: bytes, feeds: Mapping[int, Feed], timeout: f
     deadline = time.monotonic() + timeout
     unsent = memoryview(prompt)
     os.set_blocking(process.stdin.fileno(), False)
-    with selectors.DefaultSelector() as selector, ExitStack() as stack:
+    with selectors.DefaultSelector() as selector, _exit_of(process) as exit_pipe:
         selector.register(process.stdin, selectors.EVENT_WRITE)
         for descriptor, feed in feeds.items():
             selector.register(descriptor, selectors.EVENT_READ, feed)
-        interval = 0.02
-        with suppress(AttributeError, OSError):  # Linux can wake us when it exits.
-            handle = os.pidfd_open(process.pid)
-            stack.callback(os.close, handle)
-            selector.register(handle, selectors.EVENT_READ)
-            interval = 60
-        while process.poll() is None:
+        selector.register(exit_pipe, selectors.EVENT_READ)
+        while process.returncode is None:
             if (left := deadline - time.monotonic()) <= 0:
                 return False
-            for key, _ in selector.select(min(left, interval)):
+            for key, _ in selector.select(min(left, 60)):
                 if key.fileobj is process.stdin:
                     if not (unsent := _send(key.fd, unsent)):
                         selector.unregister(process.stdin)
@@ -162,6 +159,18 @@ def _pump(process: Process, prompt: bytes, feeds: Mapping[int, Feed], timeout: f
                 else:
                     selector.unregister(key.fd)
     return True
+
+
+def _exit_of(process: Process) -> BinaryIO:
+    """A pipe that ends when the process does. Its own pipes cannot tell: a descendant may hold them."""
+    readable, writable = os.pipe()
+
+    def wait() -> None:
+        process.wait()
+        os.close(writable)
+
+    threading.Thread(target=wait, daemon=True).start()
+    return os.fdopen(readable, "rb", buffering=0)
 
 
 def _send(descriptor: int, data: memoryview) -> memoryview:

@@ -145,7 +145,7 @@ def test_a_stale_record_ends_nothing(user):
 
 @linux
 def test_without_limits_the_variable_finds_a_daemon(user, monkeypatch):
-    monkeypatch.delattr(os, "pidfd_open")
+    monkeypatch.delattr("resource.prlimit")
     assert user.sh(user.sandbox("none"), DAEMON.replace("env -i", "")).code == 0
     assert user.running() == []
 
