@@ -22,7 +22,7 @@ bench: .venv/dev
 	for name in speed judge verify batch; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 lock: .venv/dev
-	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
+	$(BIN)/uv pip compile -q --universal --no-header --no-annotate \
 		pyproject.toml --all-extras --group dev -o requirements.lock
 
 .venv/core: pyproject.toml requirements.lock

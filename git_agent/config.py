@@ -70,7 +70,7 @@ class Budget(Settings, frozen=True):
     tokens: Annotated[int, Meta(gt=0)] | None = None
     minutes: Annotated[float, Meta(gt=0)] | None = None
 
-    def __or__(self, other: "Budget") -> "Budget":
+    def __or__(self, other: Budget) -> Budget:
         return Budget(
             other.cost_usd or self.cost_usd, other.tokens or self.tokens, other.minutes or self.minutes
         )

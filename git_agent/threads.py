@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 @cache
-def threads() -> "Executor":
+def threads() -> Executor:
     from concurrent.futures import ThreadPoolExecutor
 
     return ThreadPoolExecutor(16)

@@ -64,7 +64,7 @@ class Document:
         self.value = self._load(content, name, (path.resolve(),) if path else (), ())
 
     @classmethod
-    def read(cls, path: Path) -> "Document":
+    def read(cls, path: Path) -> Document:
         return cls(read_bounded(path), str(path), path)
 
     def place(self, keys: Sequence[str | int]) -> str:
@@ -232,7 +232,7 @@ def misfits(value: Any, kind: type) -> Iterator[tuple[Keys, str]]:
         yield from explain(error)
 
 
-def explain(error: "ValidationError") -> Iterator[tuple[Keys, str]]:
+def explain(error: ValidationError) -> Iterator[tuple[Keys, str]]:
     """A schema violation in plain words, with the keys that lead to it."""
     keys = tuple(error.absolute_path)
     field = f"`{'.'.join(map(str, keys))}`" if keys else "the document"

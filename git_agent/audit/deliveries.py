@@ -20,7 +20,7 @@ class Delivery(NamedTuple):
     kind: Literal["run", "check", "revert"]
     base: str
     head: str
-    undone_by: "Delivery | None" = None
+    undone_by: Delivery | None = None
     """For a merge that was rolled back, its revert; for a revert, the merge that came after."""
     is_current: bool = True
 

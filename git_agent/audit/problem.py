@@ -7,5 +7,5 @@ class Problem(NamedTuple):
     rule: str
     message: str
 
-    def within(self, place: str) -> "Problem":
+    def within(self, place: str) -> Problem:
         return Problem(self.rule, f"{place}: {self.message}")

@@ -58,7 +58,7 @@ def _samples(repo: Repo, journal: str, trust: Trust) -> list[Sample]:
 def _read(path: Path, keys: str) -> dict[str, list[Sample]]:
     try:
         cache = msgspec.json.decode(path.read_bytes(), type=_Cache)
-    except (OSError, msgspec.DecodeError):
+    except OSError, msgspec.DecodeError:
         return {}
     return cache.runs if cache.trust == keys else {}
 

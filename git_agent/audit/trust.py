@@ -55,7 +55,7 @@ class Trust(NamedTuple):
     def name(self, key: str) -> str:
         return next((e.principals for e in self.entries if e.key == key), "") or signing.fingerprint(key)
 
-    def including(self, keys: Collection[str]) -> "Trust":
+    def including(self, keys: Collection[str]) -> Trust:
         """These too, unless there is already a word on them."""
         unlisted = set(keys) - {entry.key for entry in self.entries}
         return self._replace(entries=[*self.entries, *(Signer("", key) for key in unlisted)])

@@ -81,7 +81,7 @@ def _is_summed_up(repo: Repo, tip: str, state: State, record: Record) -> bool:
     try:
         msgspec.json.decode(body, type=Summary)
         stated = msgspec.json.decode(body)
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         return False
     derived = summarize(state, record._replace(nodes=record.nodes[:1]).decoded()[0].time)
     return all(stated.get(name, value) == value for name, value in msgspec.structs.asdict(derived).items())
@@ -105,7 +105,7 @@ def verify_record(repo: Repo, record: Record, trust: Trust) -> Verified:
             summarize(state, 0)  # the verdict must be derivable too
     except DamagedError as error:
         return Verified(record, None, [Problem("format", str(error))])
-    except (UserError, OSError):
+    except UserError, OSError:
         raise
     except Exception as error:
         # The fold and the judge are written for events that the engine made. A key can sign anything.

@@ -47,14 +47,14 @@ class Results:
         # A file that passes as a plain script has run none of its tests.
         return None if found and found.outcome == "passed" and case.name else found
 
-    def seen(self, case: Case, known: "Results | None" = None) -> Seen:
+    def seen(self, case: Case, known: Results | None = None) -> Seen:
         """How the case did here. Ids that `known`, its own report, lacks are taken to vary between runs."""
         match = self.by_id.get(case.id) or self._under_other_id(case.function, known) or self.whole(case)
         if match:
             return match.outcome
         return "missing" if self.report.complete else "error"
 
-    def _under_other_id(self, function: str, known: "Results | None") -> Case | None:
+    def _under_other_id(self, function: str, known: Results | None) -> Case | None:
         if (function, known) not in self._varying:
             cases = [c for c in self.by_function.get(function, []) if known and c.id not in known.by_id]
             self._varying[function, known] = worst(cases) if cases else None

@@ -99,7 +99,7 @@ def _node(project: Project) -> Command | None:
     try:
         package = json.loads(project.text("package.json"))
         script = package["scripts"]["test"].strip()
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         package, script = {}, ""
     if script and not re.fullmatch(r"(echo [^&;|]*((&&|;) *)?)?(exit \d|true)?", script):
         locks = {"pnpm": "pnpm-lock.yaml", "yarn": "yarn.lock"}

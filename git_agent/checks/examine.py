@@ -51,7 +51,7 @@ class Examiner:
             self._detected[tree] = detected(self.repo, tree)
         return self._detected[tree]
 
-    def _baseline(self, command: Command) -> "Future[Report]":
+    def _baseline(self, command: Command) -> Future[Report]:
         key = command.dir, command.run
         if key not in self._baselines:
             self._baselines[key] = self._pool.submit(

@@ -28,7 +28,7 @@ class Probe:
     def _content(self, path: str) -> bytes:
         return self._files.get(path) or self._trial.change.repo.file(self._tree, path) or b""
 
-    def alter(self, rows: Sequence[Row]) -> "Probe":
+    def alter(self, rows: Sequence[Row]) -> Probe:
         """Give each of these tests a wrong expected value, where one can be found."""
         functions = {row.case.function: row for row in rows if row.case.name and row.case.file}
         targets: dict[str, dict[syntax.Target, str]] = {}
@@ -44,7 +44,7 @@ class Probe:
         self._altered = [row for row in rows if row.case.function in altered]
         return self
 
-    def plant(self, beside: Iterable[Case]) -> "Probe":
+    def plant(self, beside: Iterable[Case]) -> Probe:
         """Add a failing test to the file of one of these."""
         files = dict.fromkeys(_collected_from(case) for case in beside if case.name and case.file)
         hosts = [path for path in files if self._trial.change.paths.classify(path) == "tests"]

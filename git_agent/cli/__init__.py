@@ -83,7 +83,7 @@ def main() -> NoReturn:
         _fail(error.format_message(), 2)
     except UserError as error:
         _fail(str(error), error.exit_code)
-    except (click.Abort, KeyboardInterrupt):
+    except click.Abort, KeyboardInterrupt:
         _fail("Interrupted. Finished stages are kept; `git agent continue` goes on.", INTERRUPTED)
     except OSError as error:
         place = f" ({os.fsdecode(error.filename)})" if isinstance(error.filename, str | bytes) else ""

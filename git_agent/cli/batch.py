@@ -25,7 +25,7 @@ from git_agent.text import one_line
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def many_options(function: F) -> F:
+def many_options[F: Callable[..., Any]](function: F) -> F:
     """The options that `batch` and `eval run` share."""
     options = [
         click.option("-j", "--jobs", type=click.IntRange(1, 4096), metavar="N", help="How many at a time."),

@@ -27,7 +27,7 @@ class File(NamedTuple):
     kind: type
 
     @classmethod
-    def chosen(cls, repo: bool) -> "File":
+    def chosen(cls, repo: bool) -> File:
         if not repo:
             return cls(config_home() / "config.yaml", UserSettings)
         from git_agent.engine import home

@@ -46,7 +46,7 @@ class Terminal(Progress):
             )
             self._live.start()
 
-    def _draw(self, spinner: "Spinner") -> "Spinner":
+    def _draw(self, spinner: Spinner) -> Spinner:
         from shutil import get_terminal_size
 
         from rich.text import Text
@@ -67,7 +67,7 @@ class Terminal(Progress):
             for offence in step.offences[:5]:
                 output.aside(" " * 13, one_line(offence.message))
 
-    def __enter__(self) -> "Terminal":
+    def __enter__(self) -> Terminal:
         return self
 
     def __exit__(self, *_: object) -> None:

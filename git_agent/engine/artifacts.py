@@ -64,7 +64,7 @@ def loose(repo: Repo) -> dict[str, str]:
     return {ref.removeprefix(REFS): blob for ref, blob in repo.refs(REFS).items()}
 
 
-def lend(run: "Run", temp: Path, prompt: str) -> dict[str, str]:
+def lend(run: Run, temp: Path, prompt: str) -> dict[str, str]:
     """Lay out the run's artifacts, and a person's that the prompt names. Returns the role's variables."""
     folder = temp / _FOLDER
     remove(folder)
@@ -84,7 +84,7 @@ def lend(run: "Run", temp: Path, prompt: str) -> dict[str, str]:
     return {FOLDER_VARIABLE: str(folder)}
 
 
-def collect(run: "Run", temp: Path) -> list[str]:
+def collect(run: Run, temp: Path) -> list[str]:
     """Keep what the role put, once its processes have ended. It could leave anything in the folder."""
     new, keys = temp / _FOLDER / "new", []
     if (

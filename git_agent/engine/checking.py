@@ -26,7 +26,7 @@ class Checker:
         self._run, self._settings, self._progress = run, settings, progress
 
     @cached_property
-    def examiner(self) -> "Examiner":
+    def examiner(self) -> Examiner:
         from git_agent.checks.bench import Bench
         from git_agent.checks.examine import Examiner
 

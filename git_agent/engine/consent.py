@@ -72,7 +72,7 @@ def unpark(run: Run, role: str, prompt: str) -> Parked | None:
     path = _file(run, role, prompt)
     try:
         parked = msgspec.json.decode(path.read_bytes(), type=Parked)
-    except (FileNotFoundError, msgspec.DecodeError):
+    except FileNotFoundError, msgspec.DecodeError:
         return None
     path.unlink()
     is_there = run.repo.objects.find(parked.tree) is not None

@@ -127,7 +127,7 @@ class Forge:
         return done.stdout
 
 
-def open_pull_request(run: "Run", report: str) -> str:
+def open_pull_request(run: Run, report: str) -> str:
     """Push the run's branch and open its pull request. After a failure it is safe to do again."""
     repo, start, head = run.repo, run.start, f"agent/{run.id}"
     try:
@@ -150,7 +150,7 @@ def open_pull_request(run: "Run", report: str) -> str:
         raise RefusedError(f"No pull request was opened, and the run still waits. {cause}") from error
 
 
-def _push(run: "Run", remote: str) -> None:
+def _push(run: Run, remote: str) -> None:
     options = ["--no-follow-tags", "--recurse-submodules=no"]
     # After a rollback the branch is replaced, but only while it holds nothing except this run's own steps.
     pushed = run.repo.resolve(f"refs/remotes/{remote}/agent/{run.id}")

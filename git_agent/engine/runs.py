@@ -22,7 +22,7 @@ def summaries(repo: Repo) -> list[Summary]:
         run = name.strip().decode(errors="replace")
         try:
             summary = msgspec.json.decode(body, type=Summary)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except msgspec.DecodeError, UnicodeDecodeError:
             summary = _derived(repo, run)
         summary = _derived(repo, run) if run in landing or summary.id != run else summary
         if summary.state == "paused" and is_driven(repo, run):

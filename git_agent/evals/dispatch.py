@@ -97,7 +97,7 @@ class Dispatcher:
         return {name: (limit - taken[name]) / parts for name, limit in self._limits.budget.items()}
 
 
-def _outcome(future: "Future[Outcome]") -> Outcome:
+def _outcome(future: Future[Outcome]) -> Outcome:
     if future.cancelled():
         return Outcome(error="The cluster dropped it. Is the scheduler still running?")
     error = future.exception()

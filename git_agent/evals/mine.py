@@ -24,7 +24,7 @@ _TRAILER = re.compile(r"^([\w-]+-by|Change-Id): .*$", re.IGNORECASE | re.MULTILI
 
 def mine(
     repo: Repo, span: str, most: int, policy: Policy, settings: SandboxSettings
-) -> Generator[tuple[str, Task | str], None, None]:
+) -> Generator[tuple[str, Task | str]]:
     """Each commit that changes code and tests, the latest first, with its task or the reason for none."""
     listing = repo.git("rev-list", "--no-merges", "--parents", f"-{most}", "--end-of-options", span, "--")
     with scratch_folder() as folder:

@@ -27,7 +27,7 @@ class Pool(Protocol):
     def prepare(self, works: list[Work]) -> None:
         """Refuse what cannot be done here, before anything starts."""
 
-    def submit(self, work: Work, share: Spend, worker_name: str) -> "Future[Outcome]": ...
+    def submit(self, work: Work, share: Spend, worker_name: str) -> Future[Outcome]: ...
 
     def collect(self, work: Work) -> None:
         """Bring its result into the repository."""
@@ -49,7 +49,7 @@ class Local:
     def prepare(self, works: list[Work]) -> None:
         pass
 
-    def submit(self, work: Work, share: Spend, worker_name: str) -> "Future[Outcome]":
+    def submit(self, work: Work, share: Spend, worker_name: str) -> Future[Outcome]:
         self._processes = [*(p for p in self._processes if p.returncode is None), worker.start()]
         order = worker.order(work, share, folder=self._folder)
         return self._threads.submit(worker.carry_out, order, self._processes[-1])
@@ -84,7 +84,7 @@ class Cluster:
         for work in (work for work in works if work.refs()[0] in begun):
             remote.push(self._repo, self._url, work.refs())
 
-    def submit(self, work: Work, share: Spend, worker_name: str) -> "Future[Outcome]":
+    def submit(self, work: Work, share: Spend, worker_name: str) -> Future[Outcome]:
         # Work that the budget held up is still in that worker's clone.
         where = {"workers": [worker_name], "allow_other_workers": True} if worker_name else {}
         if self._client.status != "running":

@@ -33,7 +33,7 @@ def order(work: Work, share: Spend, *, folder: bytes = b"", remote: str = "") ->
     return msgspec.json.encode(Order(kind.__module__, kind.__name__, content, share, folder, remote))
 
 
-def start() -> "subprocess.Popen[bytes]":
+def start() -> subprocess.Popen[bytes]:
     """A process that waits for an order. It stops when its stdin closes, as it does when we die."""
     # -P keeps the user's folder off the import path.
     argv = [sys.executable, "-P", "-m", __name__]
@@ -41,7 +41,7 @@ def start() -> "subprocess.Popen[bytes]":
     return subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, start_new_session=True)
 
 
-def carry_out(content: bytes, process: "subprocess.Popen[bytes] | None" = None) -> Outcome:
+def carry_out(content: bytes, process: subprocess.Popen[bytes] | None = None) -> Outcome:
     with process or start() as child:
         assert child.stdin and child.stdout
         with suppress(BrokenPipeError, ValueError):
@@ -50,7 +50,7 @@ def carry_out(content: bytes, process: "subprocess.Popen[bytes] | None" = None) 
         last = child.stdout.read().strip().rpartition(b"\n")[2]
     try:
         return msgspec.json.decode(last, type=Outcome)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except msgspec.DecodeError, UnicodeDecodeError:
         said = one_line(last.decode(errors="replace"), 500)
         return Outcome(error=f"Its process ended with status {child.returncode}. {said}".strip())
 

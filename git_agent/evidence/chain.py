@@ -70,7 +70,7 @@ def link(chain: list[bytes], event: Event) -> bytes:
     )
 
 
-def decode(raw: bytes, kind: type[T], what: str) -> T:
+def decode[T](raw: bytes, kind: type[T], what: str) -> T:
     """A stored value of a format that this version knows."""
     try:
         if (version := msgspec.json.decode(raw, type=_Versioned).format) != FORMAT:

@@ -48,6 +48,6 @@ class Record(NamedTuple):
             chain.decode(raw, Node, f"Event {seq} of run {self.run}") for seq, raw in enumerate(self.nodes)
         ]
 
-    def includes(self, other: "Record") -> bool:
+    def includes(self, other: Record) -> bool:
         """Whether the other is this run as it is, or as it was."""
         return self.run == other.run and self.nodes[: len(other.nodes)] == other.nodes

@@ -140,7 +140,7 @@ def signer(message: bytes, signature: str, namespace: bytes = NAMESPACE) -> str 
         blob, *_, inner = _split(raw.removeprefix(_MAGIC + _VERSION))
         (_, key), (_, value) = _split(blob), _split(inner)
         Ed25519PublicKey.from_public_bytes(key).verify(value, _signed_data(message, namespace))
-    except (ValueError, InvalidSignature):
+    except ValueError, InvalidSignature:
         return None
     parts = _strings(KEY_TYPE, key), namespace, b"", b"sha512", _strings(KEY_TYPE, value)
     return _line(blob) if raw == _MAGIC + _VERSION + _strings(*parts) else None

@@ -15,7 +15,7 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     output_tokens: int | None = None
     cost_usd: float | None = None
 
-    def __add__(self, other: "Usage") -> "Usage":
+    def __add__(self, other: Usage) -> Usage:
         return Usage(
             _sum(self.input_tokens, other.input_tokens),
             _sum(self.output_tokens, other.output_tokens),
@@ -23,5 +23,5 @@ class Usage(Struct, frozen=True, omit_defaults=True):
         )
 
 
-def _sum(a: Number | None, b: Number | None) -> Number | None:
+def _sum[Number: (int, float)](a: Number | None, b: Number | None) -> Number | None:
     return b if a is None else a if b is None else a + b

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _MOST_SHOWN = 50
 
 
-def _changes(diffs: str) -> "list[Change]":
+def _changes(diffs: str) -> list[Change]:
     from git_agent.change import Change
 
     parents: list[dict[str, Change]] = []

@@ -101,7 +101,7 @@ class _Turn(Record):
         # Local servers take any word as a key, and such a word may be all over the project.
         return text.replace(self.key, MASK) if len(self.key) >= 8 else text
 
-    def take(self, client: "httpx.Client") -> Reply:
+    def take(self, client: httpx.Client) -> Reply:
         # A conversation that stopped for an approval goes on with the call that waited.
         if not self._unanswered():
             self._add({"role": "user", "content": self.request.prompt})
@@ -134,13 +134,13 @@ class _Turn(Record):
         self.folder.mkdir(exist_ok=True)
         (self.folder / self.session).write_text(json.dumps(self.messages))
 
-    def _complete(self, client: "httpx.Client") -> Message:
+    def _complete(self, client: httpx.Client) -> Message:
         response = self._post(client)
         try:
             body = response.json()
             given = body["choices"][0]["message"]
             msgspec.convert(given, Message)
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             said = program.last_words(self.hidden(response.text))
             raise ProviderError(
                 f"{self.settings.url} sent no chat completion{said}. Check that `url` is the API's base."
@@ -157,7 +157,7 @@ class _Turn(Record):
         self.messages[-1].setdefault("content", "")
         return msgspec.convert(self.messages[-1], Message)
 
-    def _post(self, client: "httpx.Client") -> "httpx.Response":
+    def _post(self, client: httpx.Client) -> httpx.Response:
         url, patience, delay = f"{self.settings.url.rstrip('/')}/chat/completions", trouble.Patience(), 0.5
         body = {"model": self.wanted, "messages": _recent(self.messages), "tools": self.tools.declared()}
         while True:

@@ -100,7 +100,7 @@ def query(settings: ProviderSettings, *words: str) -> Finished | None:
                 capture_output=True,
                 timeout=30,
             )
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return None
     return Finished(done.returncode, (done.stdout or done.stderr).decode(errors="replace"))
 

@@ -61,7 +61,7 @@ KINDS = {
 CLIS = [name for name, kind in KINDS.items() if kind.install]
 
 
-def find(name: str, settings: UserSettings) -> "Provider":
+def find(name: str, settings: UserSettings) -> Provider:
     """The provider of that name, ready to be asked."""
     entry = checked(name, settings)
     if not _present(entry):
@@ -82,7 +82,7 @@ def find(name: str, settings: UserSettings) -> "Provider":
         ) from error
 
 
-def plugins() -> dict[str, "EntryPoint"]:
+def plugins() -> dict[str, EntryPoint]:
     """The kinds that other packages add. They cannot replace ours."""
     from importlib.metadata import entry_points
 

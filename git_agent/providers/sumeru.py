@@ -57,7 +57,7 @@ class _Turn(Record):
         self.all_commands_seen = self.finished = False
         self.last_event = "0"
 
-    def take(self, client: "httpx.Client") -> Reply:
+    def take(self, client: httpx.Client) -> Reply:
         self.session = self.request.session or self._begin(client)
         with self._proof() as word:
             ask = f"\nFirst read `{self.request.cwd / PROOF}`, and end your reply with the word in it.\n"
@@ -81,7 +81,7 @@ class _Turn(Record):
         finally:
             remove(path)
 
-    def _begin(self, client: "httpx.Client") -> str:
+    def _begin(self, client: httpx.Client) -> str:
         response = client.post("sessions", json={"workspaceRoot": str(self.request.cwd)})
         if response.status_code in (400, 422):
             if not self.request.read_only:
@@ -93,7 +93,7 @@ class _Turn(Record):
             raise self._refusal(f"it started no session{program.last_words(response.text)}", None)
         return str(session)
 
-    def _check(self, response: "httpx.Response") -> None:
+    def _check(self, response: httpx.Response) -> None:
         if response.is_success:
             return
         value = _value(response.read().decode(errors="replace"))
@@ -102,7 +102,7 @@ class _Turn(Record):
         said = program.last_words(_cause(value) or response.text)
         raise self._refusal(f"HTTP {response.status_code}{said}", response.status_code)
 
-    def _listen(self, client: "httpx.Client", prompt: str) -> None:
+    def _listen(self, client: httpx.Client, prompt: str) -> None:
         """A stream that breaks off or falls silent is taken up again, for as long as that brings news."""
         import httpx
         from httpx_sse import connect_sse
@@ -121,7 +121,7 @@ class _Turn(Record):
                             return
             except httpx.ReadTimeout:
                 problem = trouble.silent(self.name, self.silence)
-            except (httpx.ReadError, httpx.RemoteProtocolError):
+            except httpx.ReadError, httpx.RemoteProtocolError:
                 pass
             if "headers" in options and self.last_event == since:
                 raise problem

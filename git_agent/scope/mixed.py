@@ -31,7 +31,7 @@ def _text(content: bytes | None) -> str:
 def changed_parts(path: str, old: bytes | None, new: bytes | None) -> set[PathClass]:
     try:
         (old_tests, old_rest), (new_tests, new_rest) = (_format(path).split(_text(c)) for c in (old, new))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {"source", "test-config"}
     if old_tests == new_tests:
         return {"source"}
@@ -46,6 +46,6 @@ def graft(path: str, source: bytes | None, tests: bytes | None) -> bytes | None:
         return tests
     try:
         return _format(path).graft(_text(source), _text(tests)).encode(errors="surrogateescape")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         # The parts cannot be told apart, and the test configuration is the one that must be right.
         return tests

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from git_agent.config import PathClass
 
-CLASSES: "tuple[PathClass, ...]" = ("policy", "memory", "handoff", "test-config", "tests", "spec", "source")
+CLASSES: tuple[PathClass, ...] = ("policy", "memory", "handoff", "test-config", "tests", "spec", "source")
 
 CACHES = (
     *("__pycache__/", "*.py[co]", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/"),
@@ -28,7 +28,7 @@ _SCRIPT = r"[cm]?[jt]sx?"
 _RUNNERS = "pytest|_pytest|py\\.test|pluggy|unittest|doctest|nose2?|iniconfig|xdist"
 
 # Each is searched for in "/" + the folded path. The first class that matches wins.
-_BY_PATH: "dict[PathClass, str]" = {
+_BY_PATH: dict[PathClass, str] = {
     "memory": r"""
         ^/\.git-agent/memory(/|$) | ^/memory-bank/ | ^/memory\.md$
         | /(agents?|claude|gemini|qwen|kimi|codex)(\.local|\.override)?\.md$
@@ -84,7 +84,7 @@ _INVISIBLE = dict.fromkeys([*range(0x200C, 0x2010), *range(0x202A, 0x202F), *ran
 
 
 @cache
-def _rules() -> "list[tuple[PathClass, re.Pattern[str]]]":
+def _rules() -> list[tuple[PathClass, re.Pattern[str]]]:
     return [(name, re.compile(rule, re.X | re.S)) for name, rule in _BY_PATH.items()]
 
 
@@ -98,7 +98,7 @@ def fold(path: str) -> str:
     return path.lower() if path.isascii() else path.translate(_INVISIBLE).casefold()
 
 
-def default_class(path: str) -> "PathClass":
+def default_class(path: str) -> PathClass:
     folded = "/" + fold(path)
     cut = folded.rindex("/")
     if _hinted(folded[: cut + 1]) or _hinted(folded[cut:]):

@@ -76,11 +76,11 @@ class Git:
     options: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
 
-    def using(self, *config: str, **env: str) -> "Git":
+    def using(self, *config: str, **env: str) -> Git:
         pairs = tuple(word for setting in config for word in ("-c", setting))
         return replace(self, options=self.options + pairs, env={**self.env, **env})
 
-    def start(self, args: Sequence[str]) -> "subprocess.Popen[bytes]":
+    def start(self, args: Sequence[str]) -> subprocess.Popen[bytes]:
         forced = [word for setting in _FORCED_CONFIG for word in ("-c", setting)]
         try:
             # In its own session, git finishes a ref update or checkout even if we are killed.
@@ -96,7 +96,7 @@ class Git:
         except FileNotFoundError as error:
             raise UserError(f"Cannot start git: {error.filename} was not found.") from error
 
-    def attempt(self, *args: str, stdin: bytes = b"") -> "subprocess.CompletedProcess[bytes]":
+    def attempt(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         with self.start(args) as process:
             out, err = process.communicate(stdin)
         return subprocess.CompletedProcess(args, process.returncode, out, err)

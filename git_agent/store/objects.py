@@ -47,7 +47,7 @@ class Objects:
         """Trees and commits that were just written, which the next step builds on."""
 
     @cached_property
-    def _reader(self) -> "Popen[bytes]":
+    def _reader(self) -> Popen[bytes]:
         return self._git.start(["cat-file", "--batch"])
 
     @cached_property

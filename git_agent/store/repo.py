@@ -47,7 +47,7 @@ class Repo:
         self._listed: tuple[str, list[str]] = "", []
 
     @classmethod
-    def discover(cls, folder: Path, env: Mapping[str, str] = os.environ) -> "Repo":
+    def discover(cls, folder: Path, env: Mapping[str, str] = os.environ) -> Repo:
         git = Git(folder, env={name: env[name] for name in _LOCATING if name in env})
         asked = ("--git-dir", "--git-common-dir", "--show-object-format", "--show-toplevel")
         done = git.attempt("rev-parse", "--path-format=absolute", *asked)
@@ -61,7 +61,7 @@ class Repo:
         git_dir, common, algorithm, *top = answers
         return cls(Path(top[0] if top else git_dir), Path(git_dir), Path(common), algorithm, bare=not top)
 
-    def writing_to(self, folder: Path) -> "Repo":
+    def writing_to(self, folder: Path) -> Repo:
         """The same repository, with new objects going to this folder and not into it."""
         (folder / "info").mkdir(parents=True, exist_ok=True)
         (folder / "info/alternates").write_bytes(os.fsencode(self.objects.folder) + b"\n")

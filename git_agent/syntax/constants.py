@@ -61,7 +61,7 @@ def constant(node: Node, named: Mapping[str, Node], depth: int = 0) -> Value | N
         return _WORDS.get(text(node), _bounded(number(node)))
     try:
         value = _computed(node, lambda part: constant(part, named, depth + 1)) if depth < 20 else None
-    except (TypeError, ValueError, ArithmeticError, LookupError):
+    except TypeError, ValueError, ArithmeticError, LookupError:
         return None
     return _bounded(value)
 

@@ -129,7 +129,7 @@ def _at(value: Any, keys: Keys) -> Any:
     try:
         for key in keys:
             value = value[key]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         return None
     return value
 

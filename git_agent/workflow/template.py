@@ -4,16 +4,18 @@ import json
 import re
 from collections.abc import Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+# Liquid takes longer to import than the rest of the engine together.
+lazy import liquid
+lazy from liquid.exceptions import LiquidError
 
 from git_agent.errors import UserError
 from git_agent.text import one_line
 from git_agent.workflow.model import STATUS
 
-if TYPE_CHECKING:
-    from liquid import BoundTemplate, Environment
-
 _STATUS = "_status"
+_LONGEST = 4 * 1024 * 1024
 _MUSTACHE = re.compile(
     r"(?P<raw>{%-?\s*raw\s*-?%}.*?{%-?\s*endraw\s*-?%})"
     r"|{{{\s*(?P<triple>[^{}]*?)\s*}}}|{{\s*(?P<sigil>[&#^/!])\s*(?P<name>.*?)\s*}}",
@@ -25,16 +27,6 @@ class TemplateError(UserError):
     pass
 
 
-class _List(tuple[Any, ...]):
-    def __str__(self) -> str:
-        return readable(self)
-
-
-class _Mapping(dict[str, Any]):
-    def __str__(self) -> str:
-        return readable(self)
-
-
 def readable(value: Any) -> str:
     """A field's value as a person would write it."""
     if isinstance(value, dict):
@@ -44,11 +36,11 @@ def readable(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _wrapped(value: Any) -> Any:
+def _whole_numbers(value: Any) -> Any:
     if isinstance(value, dict):
-        return _Mapping({key: _wrapped(item) for key, item in value.items()})
+        return {key: _whole_numbers(item) for key, item in value.items()}
     if isinstance(value, list):
-        return _List(map(_wrapped, value))
+        return [_whole_numbers(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
@@ -64,49 +56,51 @@ def _as_liquid(source: str) -> str:
             return f"{{% end{sections.pop() if sections else 'if'} %}}"
         return tag["raw"] or ("" if sigil == "!" else f"{{{{ {name} }}}}")
 
-    liquid = _MUSTACHE.sub(translate, source)
-    return re.sub(r"{{.*?}}|{%.*?%}", lambda tag: tag[0].replace(STATUS, _STATUS), liquid, flags=re.DOTALL)
+    text = _MUSTACHE.sub(translate, source)
+    return re.sub(r"{{.*?}}|{%.*?%}", lambda tag: tag[0].replace(STATUS, _STATUS), text, flags=re.DOTALL)
+
+
+def _json(context: liquid.FilterContext, value: object, indent: object = 0) -> str:
+    plain = None if context.is_nil(value) else value
+    return json.dumps(plain, ensure_ascii=False, indent=context.to_int(indent) or None, default=list)
 
 
 @cache
-def _environment() -> "Environment":
-    from liquid import Environment
+def _environment() -> liquid.Environment:
+    class Readable(liquid.Environment):
+        def to_str(self, obj: object, context: liquid.RenderContext, span: liquid.Token) -> str:
+            return readable(obj) if isinstance(obj, dict | list) else super().to_str(obj, context, span)
 
-    class Bounded(Environment):
-        loop_iteration_limit = 100_000
-        output_stream_limit = 4 * 1024 * 1024
+        def serialize(self, obj: object, context: liquid.RenderContext, span: liquid.Token) -> str:
+            return self.to_str(obj, context, span)
 
-    environment = Bounded(extra=True, strict_filters=False)
-    environment.add_filter(
-        "json", lambda value, indent=None: json.dumps(value, ensure_ascii=False, indent=indent)
+    limits = liquid.ResourceLimits(
+        max_loop_iterations=100_000, max_render_size=_LONGEST, max_assign_score=_LONGEST
     )
+    environment = Readable(extra=True, strict_filters=False, resource_limits=limits)
+    environment.filters["json"] = _json
     return environment
 
 
 @cache
-def _parse(source: str) -> "BoundTemplate":
-    from liquid.exceptions import LiquidError
-
+def _parse(source: str) -> liquid.Template:
     try:
-        return _environment().from_string(_as_liquid(source))
+        return _environment().parse(_as_liquid(source))
     except LiquidError as error:
-        raise TemplateError(f"not a valid template: {one_line(str(error.message))}") from error
+        raise TemplateError(f"not a valid template: {one_line(str(error.args[0]))}") from error
 
 
 def _is_plain(source: str) -> bool:
-    # Liquid takes longer to import than the rest of the engine together.
     return "{{" not in source and "{%" not in source
 
 
 def render(source: str, fields: Mapping[str, Any]) -> str:
     if _is_plain(source):
         return source
-    from liquid.exceptions import LiquidError
-
     try:
-        return _parse(source).render(_wrapped({**fields, _STATUS: fields.get(STATUS)}))
+        return _parse(source).render(_whole_numbers({**fields, _STATUS: fields.get(STATUS)}))
     except LiquidError as error:
-        raise TemplateError(f"Cannot render '{one_line(source, 60)}': {error.message}") from error
+        raise TemplateError(f"Cannot render '{one_line(source, 60)}': {error.args[0]}") from error
 
 
 def uses(source: str) -> tuple[set[str], set[str]]:

@@ -14,13 +14,13 @@ if TYPE_CHECKING:
 
 
 class Submodule:
-    def __init__(self, parent: "Checkout", path: str, commit: str) -> None:
+    def __init__(self, parent: Checkout, path: str, commit: str) -> None:
         self._parent, self._path, self._commit = parent, path, commit
         self._folder, self._state = parent.path / path, parent.state / "modules" / path
         # It marks one that the user's checkout lacks, and that `setup` or an agent has cloned.
         self._cloned = parent.state / "cloned" / path
 
-    def _checkout(self) -> "Checkout | None":
+    def _checkout(self) -> Checkout | None:
         """None unless the user's checkout has the commit."""
         users = self._parent.repo.top / self._path
         if not (users / ".git").exists():

@@ -107,9 +107,8 @@ def test_each_folder_of_a_monorepo_has_its_own_environment(user):
     venv(user, "a/.venv", "a/src")
     venv(user, "b/venv", "b/src")
     tree = user.tree({"b/src/shop/__init__.py": "AGE = 'new'"})
-    assert (
-        user.judge().run(f"cd a; {SHOW}; cd ../b/tests; {SHOW}; ../venv/bin/{SHOW}", tree) == "old\nnew\nnew"
-    )
+    script = f"cd a; {SHOW}; cd ../b/tests; {SHOW}; cd ..; venv/bin/{SHOW}"
+    assert user.judge().run(script, tree) == "old\nnew\nnew"
 
 
 def test_the_users_own_interpreter_cannot_pass_with_the_old_code(user):

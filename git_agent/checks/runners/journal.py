@@ -39,7 +39,7 @@ def read(launch: Launch) -> list[Run]:
         for line in content(path).splitlines():
             try:
                 entry = decoder.decode(line)
-            except (msgspec.DecodeError, UnicodeError):
+            except msgspec.DecodeError, UnicodeError:
                 run.complete = False
                 break
             run.runner = entry.runner or run.runner

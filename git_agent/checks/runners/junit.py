@@ -66,7 +66,7 @@ def _read(launch: Launch, path: Path) -> Run:
                 file = case._elem.get("file")
                 group = case.classname or suite.name or ""
                 run.results.append(_result(case, group, str(launch.cwd / file) if file else source(group)))
-    except (SyntaxError, JUnitXmlError, ValueError, LookupError, RecursionError):
+    except SyntaxError, JUnitXmlError, ValueError, LookupError, RecursionError:
         return Run("junit")
     return run
 

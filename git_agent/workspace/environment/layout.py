@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from git_agent.workspace.files import remove
 
@@ -41,7 +41,7 @@ class Copy:
         return digest(stamp(self.source), stamp(path, skip=frozenset()))
 
 
-Layout: TypeAlias = "Link | Copy | bytes | Mapping[str, Layout]"
+type Layout = "Link | Copy | bytes | Mapping[str, Layout]"
 """A link, a copy, the content of an executable file, or all the entries of a folder."""
 
 
@@ -70,7 +70,7 @@ def _holds(path: Path, content: bytes) -> bool:
     return (status.st_mode, status.st_size) == (0o100755, len(content)) and path.read_bytes() == content
 
 
-def _sync_folder(path: Path, layout: "Mapping[str, Layout]") -> None:
+def _sync_folder(path: Path, layout: Mapping[str, Layout]) -> None:
     if path.is_symlink() or not path.is_dir():
         remove(path)
         path.mkdir(parents=True)

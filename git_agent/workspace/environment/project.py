@@ -49,7 +49,7 @@ def _lists_dependencies(path: str) -> bool:
 class Tree:
     """The paths of a tree. Any but the base is known by how it differs from the base."""
 
-    def __init__(self, repo: Repo, id: str, base: "Tree | None" = None) -> None:
+    def __init__(self, repo: Repo, id: str, base: Tree | None = None) -> None:
         self.repo, self.id, self.base = repo, id, base or self
 
     @cached_property
@@ -173,7 +173,7 @@ class Plan:
         self.doubts.append(Finding(rule, "reviewable", message, path))
 
     @classmethod
-    def of(cls, plans: Iterable["Plan"]) -> "Plan":
+    def of(cls, plans: Iterable[Plan]) -> Plan:
         whole = cls()
         for plan in plans:
             whole.files |= plan.files

@@ -74,7 +74,7 @@ class Sandbox:
         self._planner = Planner(settings, access | Access((self.temp, self._cache)))
         self._passed = settings.env
 
-    def tripwire(self, repo: Repo) -> "Tripwire | None":
+    def tripwire(self, repo: Repo) -> Tripwire | None:
         """Starts watching for the changes to the repository that this sandbox cannot prevent."""
         if self.airtight:
             return None

@@ -26,7 +26,7 @@ class Access:
     """Must be readable and must not change, even inside a writable folder."""
     hidden: tuple[Path, ...] = ()
 
-    def __or__(self, other: "Access") -> "Access":
+    def __or__(self, other: Access) -> Access:
         return Access(
             self.writable + other.writable, self.readonly + other.readonly, self.hidden + other.hidden
         )

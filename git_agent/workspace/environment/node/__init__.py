@@ -20,7 +20,7 @@ _BOOKKEEPING = re.compile(r"\.(package-lock\.json|modules\.yaml|pnpm.*|yarn-.*|s
 def parse(source: str) -> dict[str, Any]:
     try:
         return table(json.loads(source or "{}"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
 
 

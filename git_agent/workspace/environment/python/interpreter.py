@@ -146,7 +146,7 @@ def inspect(program: Path, project: Project) -> Interpreter | None:
         draft.replace(answer)
     try:
         python = Interpreter(**json.loads(line))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     # These become file names, and the tree's own code may have made this program.
     return (

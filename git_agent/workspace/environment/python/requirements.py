@@ -51,7 +51,7 @@ def _poetry(settings: Any) -> list[str]:
 def _setup_py(code: str) -> Groups:
     try:
         nodes = list(ast.walk(ast.parse(code)))
-    except (SyntaxError, ValueError, RecursionError):
+    except SyntaxError, ValueError, RecursionError:
         return {}
     named = {ast.unparse(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)}
     lists = [n.value for n in nodes if isinstance(n, ast.keyword) and n.arg == "install_requires"]
@@ -100,7 +100,7 @@ def _parsed(line: str, python: Interpreter, extra: str = "") -> Requirement | No
     try:
         wanted = Requirement(line.strip())
         return wanted if not wanted.marker or wanted.marker.evaluate(markers) else None
-    except (InvalidRequirement, ValueError):
+    except InvalidRequirement, ValueError:
         return None
 
 
