@@ -16,7 +16,7 @@ runs:
     - id: python
       uses: actions/setup-python@v5
       with:
-        python-version: "3.12"
+        python-version: "3.15"
         update-environment: false
     - name: Install the verifier from this action's own checkout
       shell: bash

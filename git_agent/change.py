@@ -1,7 +1,7 @@
 """One path that differs between two trees."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 ABSENT = "000000"
 FILE = "100644"
@@ -9,6 +9,7 @@ EXECUTABLE = "100755"
 SYMLINK = "120000"
 SUBMODULE = "160000"
 
+PathClass = Literal["tests", "test-config", "spec", "handoff", "memory", "policy", "source"]
 Read = Callable[[str], bytes]
 """Gives the content of a blob."""
 

@@ -8,10 +8,12 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from git_agent.change import PathClass
+lazy from git_agent.yamlfile import Document
+
 POLICY_FILE = ".git-agent/config.yaml"
 SIGNERS_FILE = ".git-agent/allowed_signers"
 
-PathClass = Literal["tests", "test-config", "spec", "handoff", "memory", "policy", "source"]
 Seconds = Annotated[float, Meta(gt=0, le=7 * 24 * 3600)]
 Name = Annotated[str, Meta(min_length=1)]
 
@@ -174,8 +176,6 @@ def shipped(folder: Literal["hooks", "workflows"]) -> Path:
 
 
 def user_settings() -> UserSettings:
-    from git_agent.yamlfile import Document
-
     path = config_home() / "config.yaml"
     return Document.read(path).convert(UserSettings) if path.exists() else UserSettings()
 
@@ -183,6 +183,5 @@ def user_settings() -> UserSettings:
 def parse_policy(content: bytes | None) -> Policy:
     if content is None:
         return Policy()
-    from git_agent.yamlfile import Document
 
     return Document(content, POLICY_FILE).convert(Policy)

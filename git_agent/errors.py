@@ -1,6 +1,7 @@
 """Errors that reach the user as one message and an exit status, never as a traceback."""
 
 from collections.abc import Iterable
+lazy from difflib import get_close_matches
 
 
 class UserError(Exception):
@@ -17,8 +18,6 @@ class RefusedError(UserError):
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or lists them."""
-    from difflib import get_close_matches
-
     names = sorted(known)
     if close := get_close_matches(word, names, n=1):
         return f"Did you mean '{close[0]}'?"

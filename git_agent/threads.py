@@ -2,16 +2,11 @@
 
 import os
 from functools import cache
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
+lazy from concurrent.futures import Executor, ThreadPoolExecutor
 
 
 @cache
 def threads() -> Executor:
-    from concurrent.futures import ThreadPoolExecutor
-
     return ThreadPoolExecutor(16)
 
 

@@ -4,18 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import msgspec
 import yaml
 from msgspec import inspect
 from yamlcore import CCoreLoader
+lazy from jsonschema import Draft202012Validator, ValidationError
 
 from git_agent.errors import UserError, suggestion
 from git_agent.text import one_line
-
-if TYPE_CHECKING:
-    from jsonschema import ValidationError
 
 MAX_BYTES = 1024 * 1024
 MAX_VALUES = 100_000
@@ -31,7 +29,6 @@ _SLIPS = {
 }
 
 Keys = tuple[str | int, ...]
-T = TypeVar("T")
 
 
 def read_bounded(path: Path) -> bytes:
@@ -72,7 +69,7 @@ class Document:
         prefixes = (tuple(keys[:length]) for length in range(len(keys), 0, -1))
         return next((self._places[p] for p in prefixes if p in self._places), f"{self.name}:1")
 
-    def convert(self, kind: type[T]) -> T:
+    def convert[T](self, kind: type[T]) -> T:
         """The value as that type, or an error that lists every mistake."""
         value = self.settings(kind)
         try:
@@ -226,8 +223,6 @@ def _pruned(value: Any, kind: inspect.Type) -> Any:
 
 def misfits(value: Any, kind: type) -> Iterator[tuple[Keys, str]]:
     """Each way in which the value is not of that type."""
-    from jsonschema import Draft202012Validator
-
     for error in Draft202012Validator(msgspec.json.schema(kind)).iter_errors(value):
         yield from explain(error)
 

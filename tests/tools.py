@@ -39,7 +39,8 @@ def conda(*packages):
     return installed(" ".join(packages), create) / "env/bin"
 
 
-def pypi(*packages):
-    """The `bin` folder of a virtual environment with these packages."""
+def pypi(*packages, python=None):
+    """The `bin` folder of a virtual environment with these packages. `python` names another version."""
+    interpreter = str(conda(f"python={python}") / "python") if python else sys.executable
     install = ["{folder}/env/bin/pip", "install", "-q", *packages]
-    return installed(" ".join(packages), [sys.executable, "-m", "venv", "env"], install) / "env/bin"
+    return installed(" ".join(packages), [interpreter, "-m", "venv", "env"], install) / "env/bin"

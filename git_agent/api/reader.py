@@ -21,6 +21,7 @@ from git_agent.evidence.events import Step
 from git_agent.providers import registry
 from git_agent.state.summary import Summary
 from git_agent.store.repo import Repo
+lazy from git_agent.evals import report, results
 
 
 class NotFoundError(UserError):
@@ -123,8 +124,6 @@ class Reader:
 
     def evaluations(self) -> list[model.Evaluation]:
         """The latest five, with each arm's figures."""
-        from git_agent.evals import report, results
-
         with self._repo() as repo:
             reports = [report.build(results.read(repo, header)) for header in results.headers(repo)[:5]]
         return msgspec.convert(msgspec.to_builtins(reports), list[model.Evaluation])

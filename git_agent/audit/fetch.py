@@ -20,6 +20,7 @@ from git_agent.evidence.private import PRIVATE
 from git_agent.state.run import State
 from git_agent.store.repo import Move, Repo
 from git_agent.workspace import lock
+lazy from git_agent.engine.driver import Driver
 
 
 @dataclass
@@ -92,8 +93,6 @@ def _take(
 
 def _advance(repo: Repo, state: State, old: str, tip: str, moves: list[Move], *, keep: bool) -> bool:
     """Move the journal, and the branch and worktree with it, unless a person has worked in those."""
-    from git_agent.engine.driver import Driver
-
     id, now = state.start.run, state.now
     with driving(repo, id):
         before = Run(repo, id) if old else None

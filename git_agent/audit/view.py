@@ -9,6 +9,7 @@ from git_agent.evidence.events import Step
 from git_agent.evidence.finding import Finding
 from git_agent.evidence.usage import Usage
 from git_agent.judge.tests import TEST
+lazy from git_agent.engine import context
 
 Json = dict[str, Any]
 
@@ -48,7 +49,6 @@ def answer(run: Run) -> str | None:
     """What a finished run that changed nothing has to say."""
     if not run.state.finished or run.state.has_changes or run.start.is_check:
         return None
-    from git_agent.engine import context
 
     return context.answer(run)
 

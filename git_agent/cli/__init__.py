@@ -12,6 +12,7 @@ import click
 
 from git_agent.cli.pager import paged
 from git_agent.errors import UserError, suggestion
+lazy from git_agent.cli import output
 
 COMMANDS = {
     "First use": ["demo", "init", "doctor", "config"],
@@ -91,8 +92,6 @@ def main() -> NoReturn:
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    from git_agent.cli import output
-
     if "--json" in sys.argv:
         output.json({"error": message})
     else:

@@ -14,6 +14,7 @@ from git_agent.engine import decide, home, runs
 from git_agent.engine.driver import Driver, opened
 from git_agent.engine.run import Run
 from git_agent.errors import RefusedError
+lazy from git_agent.engine.start import MAX_TASK
 
 provider_option = click.option(
     "--provider",
@@ -88,8 +89,6 @@ def conclude(run: Run, as_json: bool) -> int:
 
 def text_from(argument: str) -> str:
     """The argument, or stdin for `-`."""
-    from git_agent.engine.start import MAX_TASK
-
     return (
         sys.stdin.buffer.read(4 * MAX_TASK + 4).decode("utf-8-sig", "replace")
         if argument == "-"

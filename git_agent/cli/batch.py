@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import click
+lazy from rich import console, progress, table
 
 from git_agent.audit import scorecard, trust, view
 from git_agent.cli import acting, extras, output, summary
@@ -21,8 +22,6 @@ from git_agent.evidence.events import GateKind
 from git_agent.providers import registry
 from git_agent.store.repo import Repo
 from git_agent.text import one_line
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 def many_options[F: Callable[..., Any]](function: F) -> F:
@@ -80,8 +79,6 @@ class Bar(Watcher):
         if 0 < done < count:
             self._say(f"Going on: {done} of {count} {what} are done.")
         if sys.stderr.isatty() and done < count:
-            from rich import console, progress, table
-
             now = progress.TextColumn("{task.fields[now]}", markup=False, table_column=table.Column(ratio=1))
             columns = progress.BarColumn(20), progress.MofNCompleteColumn(), progress.TimeElapsedColumn(), now
             self._bar = progress.Progress(*columns, console=console.Console(stderr=True), transient=True)

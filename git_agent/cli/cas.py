@@ -8,6 +8,7 @@ from git_agent.cli import output
 from git_agent.engine import artifacts, home
 from git_agent.errors import UserError
 from git_agent.evidence.chain import digest
+lazy from git_agent.engine import nodes
 
 
 @click.group("cas")
@@ -44,8 +45,6 @@ def get(name: str, as_json: bool) -> None:
     if stage := artifacts.stage_folder():
         content = artifacts.get_in_stage(stage, name)
     else:
-        from git_agent.engine import nodes
-
         content = nodes.find(home.locate().repo, name)
     if as_json:
         key = digest(content)

@@ -6,6 +6,8 @@ from git_agent.config import user_settings
 from git_agent.engine import home
 from git_agent.engine.check import checked
 from git_agent.store.repo import Repo
+lazy from git_agent.audit.report import markdown
+lazy from git_agent.audit.sarif import sarif
 
 
 @click.command("check")
@@ -33,12 +35,8 @@ def command(
     repo = Repo.discover(home.worktree_folder(here.repo, here.run)) if here.run else here.repo
     with Terminal() as progress, checked(repo, span, user_settings(), progress, sign=sign, test=test) as run:
         if as_sarif:
-            from git_agent.audit.sarif import sarif
-
             output.json(sarif(run))
         elif as_markdown:
-            from git_agent.audit.report import markdown
-
             output.line(markdown(run))
         else:
             output.aside(

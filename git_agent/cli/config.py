@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import click
 import msgspec
 from msgspec import inspect
+lazy from ruamel.yaml import YAML
 
 from git_agent.cli import output
 from git_agent.config import POLICY_FILE, Policy, UserSettings, config_home
@@ -16,6 +17,7 @@ from git_agent.errors import UserError, suggestion
 from git_agent.providers import registry
 from git_agent.secrets import MASK, mask
 from git_agent.yamlfile import Document, read_text
+lazy from git_agent.engine import home
 
 repo_option = click.option(
     "--repo", is_flag=True, help="Use this repository's policy, not your own settings."
@@ -30,7 +32,6 @@ class File(NamedTuple):
     def chosen(cls, repo: bool) -> File:
         if not repo:
             return cls(config_home() / "config.yaml", UserSettings)
-        from git_agent.engine import home
 
         return cls(home.locate().repo.top / POLICY_FILE, Policy)
 
@@ -160,8 +161,6 @@ def _elsewhere(root: type, name: str) -> str:
 
 def _change(file: File, values: dict[str, Any], as_json: bool) -> None:
     """Comments and layout stay. Nothing is written unless the whole file is then valid."""
-    from ruamel.yaml import YAML
-
     yaml, before = YAML(), read_text(file.path) if file.path.exists() else ""
     yaml.preserve_quotes, yaml.width = True, 4096
     yaml.indent(mapping=2, sequence=4, offset=2)

@@ -1,6 +1,7 @@
 import click
 
 from git_agent.cli import output
+lazy from git_agent.engine.doctor import diagnose
 
 _COLORS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
@@ -12,8 +13,6 @@ def command(as_json: bool) -> int:
 
     It says how to mend each, and exits with 1 if one has failed.
     """
-    from git_agent.engine.doctor import diagnose
-
     checks = []
     for name, result in diagnose():
         checks.append({"name": name, **result._asdict()})

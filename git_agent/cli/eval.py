@@ -17,6 +17,10 @@ from git_agent.evals.arms import Mode
 from git_agent.evals.wording import SIGNIFICANT, TITLES, advice, caveats, figure
 from git_agent.store.repo import Repo
 from git_agent.text import count, one_line, some
+lazy from git_agent.engine.start import checkout_policy
+lazy from git_agent.evals import batch, design, evaluation
+lazy from git_agent.evals import mine as miner
+lazy from git_agent.evals.suite import Task
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
 
@@ -52,8 +56,6 @@ def run(as_json: bool, **given: Any) -> int:
     git agent eval run offline
     git agent eval run suite.yaml --provider claude --provider codex -w fix -w quick --repeats 3
     """
-    from git_agent.evals import batch, design, evaluation
-
     repo, settings = home.locate().repo, user_settings()
     planned = design.design(repo, design.Asked(*(given[key] for key in design.Asked._fields)), settings)
     limits, key = limits_from(given["limit"], given["budget"], settings, planned.mocks), planned.key(settings)
@@ -87,10 +89,6 @@ def run(as_json: bool, **given: Any) -> int:
 @output.json_option
 def mine(span: str, file: Path | None, most: int, commits: int, as_json: bool) -> None:
     """Make a suite from history. It takes commits whose tests fail before them and pass after."""
-    from git_agent.engine.start import checkout_policy
-    from git_agent.evals import mine as miner
-    from git_agent.evals.suite import Task
-
     repo = home.locate().repo
     if file and (file.exists() or not file.parent.is_dir()):
         raise UserError(f"{file} exists, or its folder does not. Name a new file.")

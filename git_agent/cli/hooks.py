@@ -7,6 +7,7 @@ from git_agent.cli import output
 from git_agent.errors import UserError
 from git_agent.hooks import install, limit
 from git_agent.store.repo import Repo
+lazy from git_agent.engine.start import checkout_policy
 
 
 @click.group("hooks")
@@ -86,8 +87,6 @@ def scope_(name: str | None, workflow: str | None, clear: bool, as_json: bool) -
 
 
 def _set(repo: Repo, name: str, workflow: str | None) -> None:
-    from git_agent.engine.start import checkout_policy
-
     if repo.bare:
         raise UserError("A scope belongs to a checkout. Go to the repository's working tree.")
     limit.write(limit.file_of(repo), limit.named(repo, name, workflow), checkout_policy(repo))

@@ -12,6 +12,9 @@ from git_agent.errors import UserError
 from git_agent.evidence import events
 from git_agent.store.repo import Repo
 from git_agent.text import one_line
+lazy from git_agent.audit.origins import Origins
+lazy from git_agent.audit.scratch import scratch
+lazy from git_agent.audit.trust import trusted
 
 
 @click.command("log")
@@ -57,9 +60,6 @@ def _runs(here: home.Home, name: str | None) -> list[str]:
     repo = Repo.discover(home.worktree_folder(here.repo, here.run)) if here.run and not is_run else here.repo
     if is_run or not (commit := repo.resolve(name or "")):
         return [runs.resolve(here, name)]
-    from git_agent.audit.origins import Origins
-    from git_agent.audit.scratch import scratch
-    from git_agent.audit.trust import trusted
 
     with scratch(here.repo) as view:
         origins = Origins(view, trusted(here.repo, None))

@@ -12,6 +12,7 @@ import msgspec
 from git_agent.cli import pager
 from git_agent.errors import UserError
 from git_agent.text import printable
+lazy from git_agent.engine import home, runs
 
 _COLORS = {
     **dict.fromkeys(("ready", "merged", "passed", "ok"), "green"),
@@ -22,8 +23,6 @@ _COLORS = {
 
 
 def run_ids(_context: click.Context, _argument: click.Parameter, start: str) -> list[str]:
-    from git_agent.engine import home, runs
-
     with suppress(UserError):
         return [run.id for run in runs.summaries(home.locate().repo) if run.id.startswith(start.upper())]
     return []

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+lazy from shutil import which
 
 from git_agent.store.git import Git
 
@@ -34,7 +35,5 @@ def paged() -> Iterator[None]:
 
 
 def _exists(command: str) -> bool:
-    from shutil import which
-
     # Git names `less` whether or not it is installed.
     return command not in ("less", "pager") or which(command) is not None

@@ -2,17 +2,18 @@
 
 import sys
 import time
-from typing import TYPE_CHECKING
+lazy from shutil import get_terminal_size
+
+lazy from rich.console import Console
+lazy from rich.live import Live
+lazy from rich.spinner import Spinner
+lazy from rich.text import Text
 
 from git_agent.audit.view import role_name
 from git_agent.cli import output
 from git_agent.engine.progress import Progress
 from git_agent.evidence.events import Step
 from git_agent.text import count, one_line
-
-if TYPE_CHECKING:
-    from rich.live import Live
-    from rich.spinner import Spinner
 
 
 def step_line(step: Step) -> list[str]:
@@ -36,10 +37,6 @@ class Terminal(Progress):
     def begin(self, what: str) -> None:
         self._what, self._note, self._began = what, "", time.monotonic()
         if sys.stderr.isatty() and not self._live:
-            from rich.console import Console
-            from rich.live import Live
-            from rich.spinner import Spinner
-
             spinner = Spinner("dots")
             self._live = Live(
                 console=Console(stderr=True), transient=True, get_renderable=lambda: self._draw(spinner)
@@ -47,9 +44,6 @@ class Terminal(Progress):
             self._live.start()
 
     def _draw(self, spinner: Spinner) -> Spinner:
-        from shutil import get_terminal_size
-
-        from rich.text import Text
 
         text = f"{self._what} · {time.monotonic() - self._began:.0f} s{' · ' * bool(self._note)}{self._note}"
         spinner.update(text=Text(one_line(text, get_terminal_size().columns - 4)))

@@ -10,6 +10,7 @@ from git_agent.engine.background import detach
 from git_agent.engine.scorecard import Cards
 from git_agent.evidence.events import GateKind
 from git_agent.store.repo import Repo
+lazy from git_agent.audit import scorecard
 
 
 @click.command("run")
@@ -76,6 +77,4 @@ def command(
 
 
 def _scorecards(repo: Repo) -> Cards:
-    from git_agent.audit import scorecard
-
     return scorecard.load(repo, scorecard.AT_A_START)

@@ -7,6 +7,8 @@ import click
 
 from git_agent.cli import extras, output
 from git_agent.config import config_home
+lazy from git_agent.api import Client
+lazy from git_agent.web.app import serve
 
 
 @click.command("serve")
@@ -18,8 +20,6 @@ def command(port: int, as_json: bool) -> None:
     Open the link that it prints. Runs go on when it ends.
     """
     extras.require("web", "fastapi", "uvicorn")
-    from git_agent.api import Client
-    from git_agent.web.app import serve
 
     private = config_home() / "tokens" / f"serve-{os.getpid()}"
 

@@ -2,6 +2,8 @@ import click
 
 from git_agent.cli import extras, output
 from git_agent.errors import UserError
+lazy from git_agent.api import Client
+lazy from git_agent.tui.app import Console
 
 
 @click.command("tui")
@@ -11,11 +13,9 @@ def command() -> None:
     Runs go on when it ends.
     """
     extras.require("tui", "textual")
-    from git_agent.api import Client
 
     client = Client()
     if not output.is_interactive():
         raise UserError("`tui` needs a terminal. In a script, use `git agent list` and `show` with --json.")
-    from git_agent.tui.app import Console
 
     Console(client).run()

@@ -18,6 +18,10 @@ from git_agent.evidence import chain, signers
 from git_agent.evidence.journal import RUNS
 from git_agent.store.repo import Repo
 from git_agent.text import count
+lazy from git_agent.audit import gate
+lazy from git_agent.audit.covered import entries, sentence
+lazy from git_agent.audit.report import literal
+lazy from git_agent.audit.rerun import rerun_range, rerun_run
 
 Result = tuple[list[Problem], dict[str, Any], list[str]]
 """What is wrong, more fields for the JSON, and what holds."""
@@ -66,8 +70,6 @@ def command(
     if as_json:
         output.json({"ok": not problems, "problems": [problem._asdict() for problem in problems], **fields})
     elif as_markdown:
-        from git_agent.audit.report import literal
-
         output.line(f"## Evidence {'does not hold' if problems else 'holds'}\n")
         for row in [*(f"**{p.rule}**: {literal(p.message)}" for p in problems), *map(literal, rows)]:
             output.line(f"- {row}")
@@ -85,8 +87,6 @@ def _run(
     id, trust = _resolve(here, places.remote, name), trusted(here.repo, file, at)
     record, state, problems = examine_anywhere(places, id, trust)
     if rerun and state and not problems:
-        from git_agent.audit.rerun import rerun_run
-
         problems = rerun_run(here.repo, state)
     names = [trust.name(key) for key in seals.keys(record)]
     fields = {"run": id, "verdict": state and state.verdict, "signers": names, "rerun": rerun}
@@ -124,9 +124,6 @@ def _resolve(here: home.Home, remote: Remote | None, name: str | None) -> str:
 def _range(
     here: home.Home, places: Sources, name: str | None, file: Path | None, at: float | None, rerun: bool
 ) -> Result:
-    from git_agent.audit import gate
-    from git_agent.audit.covered import entries, sentence
-
     view, remote = places.repo, places.remote
     repo = Repo.discover(home.worktree_folder(here.repo, here.run)) if here.run else here.repo
     # HEAD is the one of this worktree, and in a pre-receive hook only the view has the commits.
@@ -134,8 +131,6 @@ def _range(
     outcome = gate.verify_range(view, base, head, remote, file, at)
     problems = outcome.problems
     if rerun and not problems:
-        from git_agent.audit.rerun import rerun_range
-
         problems = rerun_range(here.repo, outcome)
     covered = [entry for cover in outcome.covers if not cover.problems for entry in entries(view, cover)]
     rows = list(map(sentence, covered))

@@ -4,15 +4,12 @@ import os
 import re
 import stat
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from git_agent.errors import UserError
 from git_agent.evidence.chain import as_id, digest
 from git_agent.store.repo import Move, Repo
 from git_agent.workspace.files import remove
-
-if TYPE_CHECKING:
-    from git_agent.engine.run import Run
+lazy from git_agent.engine.run import Run
 
 FOLDER_VARIABLE = "GIT_AGENT_ARTIFACTS"
 REFS = "refs/agent/artifacts/"

@@ -13,6 +13,7 @@ from git_agent.engine.run import Run, is_driven
 from git_agent.store.git import ambient_env
 from git_agent.store.repo import Repo
 from git_agent.text import one_line
+lazy from git_agent.secrets import mask
 
 _MOST_ACTIVITY = 4 * 1024 * 1024
 
@@ -64,8 +65,6 @@ def activity_file(repo: Repo, run: str) -> Path:
 
 
 def note_activity(run: Run, text: str) -> None:
-    from git_agent.secrets import mask
-
     with suppress(OSError), (run.folder / "activity.log").open("a", encoding="utf-8") as file:
         if os.fstat(file.fileno()).st_size < _MOST_ACTIVITY:
             file.write(one_line(mask(text[:2000]), 500) + "\n")

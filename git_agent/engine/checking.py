@@ -2,7 +2,6 @@
 
 import time
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -14,9 +13,8 @@ from git_agent.evidence.events import Checked, Step, Waiting
 from git_agent.judge import tests
 from git_agent.judge.wording import fenced, results_for_agents
 from git_agent.state.position import Visit
-
-if TYPE_CHECKING:
-    from git_agent.checks.examine import Examiner
+lazy from git_agent.checks.bench import Bench
+lazy from git_agent.checks.examine import Examiner
 
 _OUTPUT_SHOWN = 3000
 
@@ -27,9 +25,6 @@ class Checker:
 
     @cached_property
     def examiner(self) -> Examiner:
-        from git_agent.checks.bench import Bench
-        from git_agent.checks.examine import Examiner
-
         run = self._run
         return Examiner(
             Bench(run.repo, run.folder / "checks", run.start.base, run.start.policy, self._settings)

@@ -22,6 +22,8 @@ from git_agent.store.repo import NotARepositoryError, Repo
 from git_agent.workspace import sandbox
 from git_agent.workspace.scratch import scratch_folder
 from git_agent.yamlfile import read_text
+lazy from git_agent.checks.bench import Bench
+lazy from git_agent.checks.examine import Examiner
 
 OLDEST_GIT = (2, 39)
 
@@ -123,9 +125,6 @@ def _providers(settings: UserSettings) -> Iterator[Result]:
 
 def _tests(repo: Repo, settings: UserSettings) -> Iterator[Result]:
     """Starts HEAD's tests as a run does, in a clean checkout in the sandbox."""
-    from git_agent.checks.bench import Bench
-    from git_agent.checks.examine import Examiner
-
     policy, head = checkout_policy(repo), repo.require("HEAD")
     with scratch_folder() as folder, ExitStack() as stack:
         aside = repo.writing_to(folder / "objects")

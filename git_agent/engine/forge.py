@@ -3,7 +3,7 @@
 import re
 import shutil
 import subprocess
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,9 +13,7 @@ from git_agent.secrets import mask
 from git_agent.store.git import GitError, ambient_env
 from git_agent.store.repo import Repo
 from git_agent.text import one_line
-
-if TYPE_CHECKING:
-    from git_agent.engine.run import Run
+lazy from git_agent.engine.run import Run
 
 _ISSUE = re.compile(
     r"https?://[^/\s]+/(?:\S+/)?(?P<slug>[\w.-]+/[\w.-]+)/issues/(?P<linked>\d+)"

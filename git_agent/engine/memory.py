@@ -17,6 +17,8 @@ from git_agent.secrets import mask
 from git_agent.store.repo import Repo
 from git_agent.workflow.template import readable
 from git_agent.yamlfile import Document, read_text
+lazy from git_agent.engine import runs
+lazy from git_agent.engine.run import Run
 
 FOLDER = ".git-agent/memory"
 BUDGET = 12_000
@@ -95,9 +97,6 @@ def proposed(step: Step) -> Iterator[str]:
 
 def proposals(repo: Repo) -> list[Proposal]:
     """What roles have proposed in the steps now in force, and memory does not hold."""
-    from git_agent.engine import runs
-    from git_agent.engine.run import Run
-
     known = entries(repo)
     found: dict[str, Proposal] = {}
     # Oldest first: a fork repeats its parent's steps.

@@ -12,6 +12,9 @@ from git_agent.judge import tests
 from git_agent.state.run import Pending
 from git_agent.text import one_line, some
 from git_agent.workspace import lock
+lazy from git_agent.checks.bench import Bench
+lazy from git_agent.checks.examine import Examiner
+lazy from git_agent.engine import forge
 
 
 def approve(driver: Driver, shown: str | None, report: Callable[[Run], str]) -> None:
@@ -40,8 +43,6 @@ def merge(
     if run.state.verdict == "risky" and not override.strip():
         raise RefusedError('The verdict is risky. To merge all the same: `git agent merge --override "WHY"`.')
     if run.start.workflow.deliver == "pull-request":
-        from git_agent.engine import forge
-
         url = forge.open_pull_request(run, report(run))
         run.record(decide.approval(driver, pending, override), Proposed(url, now.head))
         return
@@ -90,9 +91,6 @@ def _merge_bases(run: Run, onto: Target, *, squash: bool) -> list[str]:
 
 def _check(driver: Driver, onto: Target, tree: str) -> list[Checked]:
     """The target has moved, so the merged tree is one that no test has seen."""
-    from git_agent.checks.bench import Bench
-    from git_agent.checks.examine import Examiner
-
     run = driver.run
     driver.places.hand_back()
     driver.progress.begin(f"checking the merge with '{onto.name}', which has moved")

@@ -18,6 +18,7 @@ from git_agent.text import one_line, some
 from git_agent.workflow import load
 from git_agent.workflow.model import Workflow
 from git_agent.yamlfile import read_bounded
+lazy from git_agent.engine.forge import Forge
 
 MAX_TASK = 1024 * 1024
 
@@ -70,8 +71,6 @@ def plan(repo: Repo, task: str, options: Options, settings: UserSettings) -> Pla
     workflow, notices = _workflow(repo, name, policy)
     target, background = _target(repo, options.base), [briefing.outcome(earlier)] if earlier else []
     if workflow.deliver == "pull-request" or workflow.input == "issue":
-        from git_agent.engine.forge import Forge
-
         forge = Forge(repo, target)
         if workflow.input == "issue":
             issue = forge.issue(task)

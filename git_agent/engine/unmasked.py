@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from git_agent.evidence.events import Approved, Denied, Event, Resumed, Started
+lazy from git_agent.secrets import mask
 
 _TYPED = {Started: "task", Resumed: "hint", Denied: "why", Approved: "override"}
 
@@ -19,7 +20,6 @@ def conceal(event: Event, folder: Path) -> Event:
     """The event with its typed text masked. The original stays in the run's folder, while that lasts."""
     if not (field := _TYPED.get(type(event))):
         return event
-    from git_agent.secrets import mask
 
     typed: str = getattr(event, field)
     if (masked := mask(typed)) == typed:

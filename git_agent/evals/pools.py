@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, Protocol
 
 from msgspec.structs import replace
+lazy import distributed
 
 from git_agent.audit.push import push
 from git_agent.audit.remote import Remote
@@ -104,14 +105,10 @@ class Cluster:
 
 
 def _on_worker(order: bytes) -> Outcome:
-    from distributed import get_worker
-
-    return replace(worker.carry_out(order), worker=get_worker().address)
+    return replace(worker.carry_out(order), worker=distributed.get_worker().address)
 
 
 def _connect(address: str) -> Any:
-    import distributed
-
     client: Any = distributed.Client
     if not address.rpartition("://")[2].rpartition(":")[0]:
         raise UserError(f"'{address}' is no scheduler's address. Give it as tcp://HOST:PORT.")

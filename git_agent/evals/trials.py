@@ -16,6 +16,7 @@ from git_agent.evals import judges, modes, results
 from git_agent.evals.arena import Arena
 from git_agent.evals.arms import Arm
 from git_agent.evals.grading import Grader
+from git_agent.evals.judges import Judge
 from git_agent.evals.modes import Delivery
 from git_agent.evals.suite import Task
 from git_agent.evals.work import Outcome, Spend, Work, spend, total
@@ -102,7 +103,7 @@ class Vet(TaskWork, frozen=True):
 class Try(TaskWork, frozen=True):
     arm: Arm
     workflow: Workflow | None
-    judges: list[judges.Judge]
+    judges: list[Judge]
 
     def _perform(self, repo: Repo, folder: Path, settings: UserSettings, share: Spend) -> Outcome | None:
         arena, kept = Arena(repo, self.task, folder, settings, self.secret), folder / "delivery.json"

@@ -15,6 +15,8 @@ from git_agent.errors import UserError
 from git_agent.evals.work import Outcome, Spend, Work
 from git_agent.evidence.chain import canonical
 from git_agent.text import one_line
+lazy from git_agent.engine import home
+lazy from git_agent.evals import remote
 
 
 class Order(msgspec.Struct, frozen=True):
@@ -64,10 +66,7 @@ def _interrupt_at_end_of_input() -> None:
 def _perform(given: Order) -> Outcome:
     work: Work = msgspec.json.decode(given.work, type=getattr(import_module(given.module), given.kind))
     if given.remote:
-        from git_agent.evals import remote
-
         return remote.perform(given.remote, work, given.share)
-    from git_agent.engine import home
 
     return work.perform(home.locate(Path(os.fsdecode(given.folder))).repo, given.share)
 

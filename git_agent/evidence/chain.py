@@ -4,9 +4,10 @@ import hashlib
 import json
 import os
 import time
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
+lazy from xxhash import xxh64_intdigest
 
 from git_agent.errors import UserError
 from git_agent.evidence.events import Event
@@ -16,7 +17,6 @@ FORMAT = 1
 _CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 ID = f"[{_CROCKFORD}]{{13}}"
 """The pattern of a run's or a step's id."""
-T = TypeVar("T")
 
 
 class DamagedError(UserError):
@@ -53,8 +53,6 @@ def digest(content: bytes) -> str:
 
 
 def new_id() -> str:
-    from xxhash import xxh64_intdigest
-
     return as_id(xxh64_intdigest(os.urandom(16)))
 
 

@@ -8,6 +8,7 @@ from git_agent.evidence.chain import DamagedError
 from git_agent.evidence.record import Record, Seal, Tail
 from git_agent.store.objects import Entry
 from git_agent.store.repo import Move, Repo
+lazy from git_agent.evidence import signing
 
 RUNS = "refs/agent/runs/"
 DIVERGED = "refs/agent/diverged/"
@@ -56,8 +57,6 @@ class Journal:
 
     def _seal(self, base_tree: str, tree: str) -> dict[str, bytes]:
         """Replace our own last seal, or follow another signer's, whose files are returned to keep."""
-        from git_agent.evidence import signing
-
         (run, nodes, seals), earlier = self.record, {}
         if seals and not self._own_seal:
             last = seals[-1]

@@ -7,6 +7,7 @@ from git_agent.evidence import limits
 from git_agent.evidence.chain import digest
 from git_agent.store.objects import Entry
 from git_agent.store.repo import Move, Repo
+lazy from git_agent.secrets import mask
 
 PRIVATE = "refs/agent/private/"
 _PATH = re.compile("[0-9a-f]/[0-9a-f]/[0-9a-f]{62}")
@@ -26,8 +27,6 @@ class Private:
 
     def put_text(self, text: str) -> str:
         """Store text with its secrets masked. Empty text has the empty digest."""
-        from git_agent.secrets import mask
-
         return self.put(mask(text).encode(errors="replace")) if text else ""
 
     def keep(self, commit: str) -> None:

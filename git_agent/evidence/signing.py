@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
+lazy import socket
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
@@ -16,6 +17,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 
 from git_agent.config import config_home, user_settings
 from git_agent.errors import UserError
+lazy from git_agent.yamlfile import read_bounded
 
 NAMESPACE = b"git-agent"
 KEY_TYPE = b"ssh-ed25519"
@@ -47,8 +49,6 @@ def _key_path(home: Path) -> Path:
 
 @cache
 def _key(path: Path) -> _Key:
-    from git_agent.yamlfile import read_bounded
-
     is_own = path == config_home() / _OWN_KEY
     if is_own and not path.exists():
         _create(path)
@@ -75,8 +75,6 @@ def _key(path: Path) -> _Key:
 
 def _ask_agent(path: Path, blob: bytes, data: bytes) -> bytes:
     """One SSH_AGENTC_SIGN_REQUEST."""
-    import socket
-
     problem = f"The signing key {path} needs ssh-agent"
     remedy = f"Start one, and run `ssh-add {str(path).removesuffix('.pub')}`."
     if not (address := os.environ.get("SSH_AUTH_SOCK")):

@@ -1,10 +1,6 @@
 """What an agent's work cost."""
 
-from typing import TypeVar
-
 from msgspec import Struct
-
-Number = TypeVar("Number", int, float)
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):

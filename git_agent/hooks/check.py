@@ -6,17 +6,16 @@ Its argument is the scope's file. On stdin is git's raw diff of the index agains
 import json
 import os
 import sys
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from git_agent.change import Change
+lazy from git_agent import scope
+lazy from git_agent.change import Change
+lazy from git_agent.store.staged import read
+lazy from git_agent.text import one_line
 
 _MOST_SHOWN = 50
 
 
 def _changes(diffs: str) -> list[Change]:
-    from git_agent.change import Change
-
     parents: list[dict[str, Change]] = []
     changes: list[Change] = []
     fields = diffs.split("\0")[:-1]
@@ -34,8 +33,6 @@ def _changes(diffs: str) -> list[Change]:
 
 def _read(id: str) -> bytes:
     """Only mixed files and additions to tests need their content read."""
-    from git_agent.store.staged import read
-
     return read(id)
 
 
@@ -44,7 +41,6 @@ def main() -> None:
         since, data = file.read().split(b"\n")[2:4]
     limit = json.loads(data)
     sys.path += limit["imports"]
-    from git_agent import scope
 
     writes, allow = limit["writes"], limit["allow"]
     changes = _changes(os.fsdecode(sys.stdin.buffer.read()))
@@ -53,7 +49,6 @@ def main() -> None:
     found = scope.violations(changes, writes, scope.Paths(limit["paths"]), _read, allow)
     if not found and (writes != [] or allow):
         return
-    from git_agent.text import one_line
 
     lines = [f"git agent: this commit is outside the scope of '{one_line(limit['name'])}' [out-of-scope]"]
     lines += [f"  {one_line(violation.message, 1000)}" for violation in found[:_MOST_SHOWN]]

@@ -12,6 +12,8 @@ from git_agent.change import Change
 from git_agent.config import Policy
 from git_agent.errors import UserError, suggestion
 from git_agent.store.repo import Repo
+lazy from git_agent.config import shipped
+lazy from git_agent.workflow import load
 
 
 class Limit(NamedTuple):
@@ -59,8 +61,6 @@ def named(repo: Repo, name: str, workflow: str | None) -> Limit:
     """A path class, or a role of that workflow, or else of the first workflow that has it."""
     if name in scope.CLASSES and not workflow:
         return Limit(name, [name])
-    from git_agent.config import shipped
-    from git_agent.workflow import load
 
     found = [load.locate(workflow, repo.top)] if workflow else list(load.available(repo.top).values())
     # The user's own come first, and then the default one.

@@ -7,6 +7,7 @@ from typing import ClassVar
 from git_agent.config import ProviderSettings
 from git_agent.providers.protocol import Reply, Request
 from git_agent.workspace.sandbox import Access
+lazy from git_agent.providers.acp_turn import AcpTurn
 
 
 class Acp:
@@ -38,8 +39,6 @@ class Acp:
         yield {}
 
     def ask(self, request: Request) -> Reply:
-        from git_agent.providers.acp_turn import AcpTurn  # The library is slow to import.
-
         turn = AcpTurn(self, request)
         with self.prepared(request) as env:
             return turn.take(self.settings.env | env)

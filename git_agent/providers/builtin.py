@@ -4,9 +4,10 @@ import json
 import os
 import time
 import uuid
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
+lazy import httpx
 
 from git_agent.config import ProviderSettings
 from git_agent.evidence.usage import Usage
@@ -16,9 +17,6 @@ from git_agent.providers.protocol import NeedsApprovalError, ProviderError, Repl
 from git_agent.providers.turn import Record
 from git_agent.secrets import MASK
 from git_agent.workspace.sandbox import Access
-
-if TYPE_CHECKING:
-    import httpx
 
 MOST_REQUESTS = 200
 MOST_RESULTS = 200_000
@@ -55,8 +53,6 @@ class Builtin:
         return bool(os.environ.get(self.settings.key_env)) if self.settings.key_env else None
 
     def ask(self, request: Request) -> Reply:
-        import httpx
-
         turn = _Turn(self.settings, request)
         try:
             with httpx.Client(headers={"Authorization": f"Bearer {turn.key}"} if turn.key else {}) as client:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import ClassVar
 
+lazy import yaml
+
 from git_agent.config import ProviderSettings
 from git_agent.providers.acp import Acp
 from git_agent.providers.home import Home
@@ -43,7 +45,6 @@ class Hermes(Acp):
         """It asks only about commands that look dangerous, and takes rules from its settings file alone."""
         if not (patterns := request.permissions.refused()):
             return {}
-        import yaml
 
         path = self.home.folder / "config.yaml"
         try:

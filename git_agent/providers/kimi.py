@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+lazy import tomli_w
+
 from git_agent.config import ProviderSettings
 from git_agent.providers import program
 from git_agent.providers.home import Home
@@ -77,7 +79,6 @@ class Kimi:
         """It takes rules from its settings file alone."""
         if not (patterns := request.permissions.refused()):
             return {}
-        import tomli_w
 
         path = self.home.folder / "config.toml"
         try:

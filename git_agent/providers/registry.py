@@ -4,15 +4,13 @@ import re
 import shutil
 from hashlib import sha256
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple, cast
+lazy from importlib.metadata import EntryPoint, entry_points
 
 from git_agent.config import ProviderSettings, SandboxSettings, UserSettings, config_home
 from git_agent.errors import UserError, suggestion
-
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoint
-
-    from git_agent.providers.protocol import Provider
+lazy from git_agent.providers.program import query
+lazy from git_agent.providers.protocol import Provider
 
 ENTRY_POINTS = "git_agent.providers"
 MOCK = "mock:"
@@ -84,8 +82,6 @@ def find(name: str, settings: UserSettings) -> Provider:
 
 def plugins() -> dict[str, EntryPoint]:
     """The kinds that other packages add. They cannot replace ours."""
-    from importlib.metadata import entry_points
-
     return {point.name: point for point in entry_points(group=ENTRY_POINTS) if point.name not in KINDS}
 
 
@@ -104,8 +100,6 @@ def installed(settings: UserSettings) -> list[str]:
 
 def status(name: str, settings: UserSettings) -> Status:
     """Starts a known CLI to ask for its version, which takes up to a few seconds. It asks no model."""
-    from git_agent.providers.program import query
-
     entry = settings.providers.get(name) or ProviderSettings(name)
     try:
         provider = find(name, settings)

@@ -6,8 +6,11 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
+
+lazy import httpx
+lazy from httpx_sse import connect_sse
 
 from git_agent.config import ProviderSettings
 from git_agent.evidence.usage import Usage
@@ -16,9 +19,6 @@ from git_agent.providers.protocol import ProviderError, Reply, Request, SessionL
 from git_agent.providers.turn import Record
 from git_agent.workspace.files import remove
 from git_agent.workspace.sandbox import Access
-
-if TYPE_CHECKING:
-    import httpx
 
 SILENCE = 45
 """Seconds. A gateway sends heartbeats while its agent works."""
@@ -34,8 +34,6 @@ class Sumeru:
         return Access()
 
     def ask(self, request: Request) -> Reply:
-        import httpx
-
         turn = _Turn(self.settings, request)
         base = f"{self.settings.url.rstrip('/')}/gateways/{quote(self.settings.gateway, safe='')}"
         timeout = httpx.Timeout(min(turn.silence, request.timeout), connect=trouble.PATIENCE)
@@ -104,9 +102,6 @@ class _Turn(Record):
 
     def _listen(self, client: httpx.Client, prompt: str) -> None:
         """A stream that breaks off or falls silent is taken up again, for as long as that brings news."""
-        import httpx
-        from httpx_sse import connect_sse
-
         path = f"sessions/{quote(self.session, safe='')}/messages"
         options: dict[str, Any] = {"json": {"content": prompt.encode(errors="replace").decode()}}
         while True:

@@ -1,15 +1,11 @@
 """Files with several purposes: which part changed, and one version's part put into another."""
 
-from __future__ import annotations
+from typing import Any, Protocol
 
-from typing import TYPE_CHECKING, Any, Protocol
-
+from git_agent.change import PathClass
 from git_agent.scope.names import fold
 from git_agent.scope.spans import TEXT_FORMATS
 from git_agent.scope.tables import TABLE_FORMATS
-
-if TYPE_CHECKING:
-    from git_agent.config import PathClass
 
 
 class Format(Protocol):

@@ -2,10 +2,8 @@
 
 import re
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from git_agent.config import PathClass
+from git_agent.change import PathClass
 
 CLASSES: tuple[PathClass, ...] = ("policy", "memory", "handoff", "test-config", "tests", "spec", "source")
 

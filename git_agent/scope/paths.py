@@ -1,17 +1,13 @@
 """The class of a path, and of a change to it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from git_agent.change import SUBMODULE, SYMLINK, Change, Read
+from git_agent.change import SUBMODULE, SYMLINK, Change, PathClass, Read
 from git_agent.scope.names import CLASSES, default_class, fold
 from git_agent.scope.patterns import matcher
-
-if TYPE_CHECKING:
-    from git_agent.config import PathClass
+lazy from git_agent.scope.mixed import changed_parts, graft
 
 _MIXED = re.compile(
     r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini|package\.json|deno\.json|cargo\.toml|pom\.xml"
@@ -53,7 +49,6 @@ class Paths:
             return {self.classify(change.path + "/-") if by_name == "source" else by_name}
         if not self.mixed(change.path):
             return {by_name}
-        from git_agent.scope.mixed import changed_parts
 
         return changed_parts(change.path, change.old(read), change.new(read))
 
@@ -61,6 +56,5 @@ class Paths:
         """The file with everything from `source` but its test configuration, which is from `tests`."""
         if not self.mixed(path):
             return source
-        from git_agent.scope.mixed import graft
 
         return graft(path, source, tests)

@@ -1,17 +1,13 @@
 """What a role may change."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from git_agent.change import ABSENT, SUBMODULE, SYMLINK, Change, Read
+from git_agent.change import ABSENT, SUBMODULE, SYMLINK, Change, PathClass, Read
 from git_agent.scope.names import CLASSES
 from git_agent.scope.paths import Paths
 from git_agent.scope.patterns import matcher
-
-if TYPE_CHECKING:
-    from git_agent.config import PathClass
+lazy from git_agent.scope.additions import adds_lines, adds_tests
 
 _MEANING = {
     "source": "source (everything that is in no other class)",
@@ -64,7 +60,6 @@ def _adds(change: Change, name: PathClass, read: Read) -> bool:
     old, new = change.old(read), change.new(read)
     if old is None or new is None or change.old_mode != change.new_mode:
         return False
-    from git_agent.scope.additions import adds_lines, adds_tests
 
     return adds_tests(change.path, old, new) if name == "tests" else adds_lines(old, new)
 

@@ -6,6 +6,8 @@ import tomllib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+lazy import tomli_w
+
 from git_agent.scope.spans import RUNNER, TEST_NAME
 
 Table = dict[str, Any]
@@ -68,8 +70,6 @@ def _merge(rest: Table, tests: Table) -> Table:
 
 
 def _toml(table: Table) -> str:
-    import tomli_w
-
     return tomli_w.dumps(table)
 
 

@@ -13,6 +13,9 @@ from pathlib import Path
 from subprocess import Popen
 from typing import Any, Literal, NamedTuple
 
+lazy import pygit2
+lazy from pygit2.enums import ObjectType
+
 from git_agent.errors import UserError
 from git_agent.store.git import Git
 from git_agent.threads import threads
@@ -58,8 +61,6 @@ class Objects:
 
     @cached_property
     def _odb(self) -> Any:
-        import pygit2
-
         return pygit2.Odb(str(self.folder))
 
     def close(self) -> None:
@@ -109,7 +110,6 @@ class Objects:
     def write(self, content: bytes, kind: Kind = "blob") -> str:
         if not self._is_plain:
             return self._git("hash-object", "-w", "-t", kind, "--stdin", stdin=content)
-        from pygit2.enums import ObjectType
 
         id = str(self._odb.write(ObjectType[kind.upper()], content))
         self._unsynced.append(id)

@@ -1,9 +1,9 @@
 """Whether a file of tests only gained cases, with the imports and helpers that they need."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
+lazy import ast
+
+lazy from tree_sitter import Node
 
 from git_agent.syntax import javascript, rust
 from git_agent.syntax.bindings import NAMES, assignments, loop, table
@@ -24,9 +24,6 @@ from git_agent.syntax.tree import (
     walk,
 )
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
-
 # Names that a runner looks up by itself, so that defining one bears on the old tests.
 _HOOK = re.compile(
     r"(set_?up|tear_?down)(_?(module|class|method|function|test|suite))?|async(setup|teardown)|pytest(mark|_.*)"
@@ -45,11 +42,19 @@ _ASSERTION = re.compile(r"(await )?(self\.|t\.)?(assert|expect|require\.)")
 
 def only_adds(path: str, old: bytes, new: bytes) -> bool:
     before, after = parse(path, old), parse(path, new)
-    if after.has_error and not before.has_error:
+    if after.has_error and not before.has_error and not _python_reads(path, new):
         return False
     try:
         return _Growth(path, before, after).grows(before, after)
     except RecursionError:
+        return False
+
+
+def _python_reads(path: str, content: bytes) -> bool:
+    """The grammar lags behind the language, so what it calls an error may be new syntax."""
+    try:
+        return language(path) == "python" and bool(ast.parse(content))
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         return False
 
 

@@ -1,11 +1,11 @@
 """From a name in an assertion to the expressions that give it its values."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+lazy from tree_sitter import Node
 
 from git_agent.syntax.tree import (
     CALLS,
@@ -26,9 +26,6 @@ from git_agent.syntax.tree import (
     text,
     walk,
 )
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 Step = int | str | None
 """A position, a key, or None for every row."""

@@ -1,15 +1,12 @@
 """Finding the tests in a file, and adding one."""
 
-from __future__ import annotations
-
 import random
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
+
+lazy from tree_sitter import Node
 
 from git_agent.syntax import go, java, javascript, python, rust
 from git_agent.syntax.tree import Definition, Edit, Equality, apply, digest, language, parse, understands
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 
 class Dialect(Protocol):

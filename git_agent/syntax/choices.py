@@ -1,11 +1,11 @@
 """The places where source picks a result: branches, cases and table entries."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+lazy from tree_sitter import Node
 
 from git_agent.syntax import rust
 from git_agent.syntax.bindings import NAMES, assignments
@@ -26,9 +26,6 @@ from git_agent.syntax.tree import (
     text,
     walk,
 )
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _BRANCHES = {"if_statement", "elif_clause", "if_expression", "ternary_expression"}
 _CASES = {"case_clause", "switch_case", "expression_case", "match_arm", "pair", "keyed_element"}

@@ -1,11 +1,11 @@
 """The values that source spells out, through simple disguises."""
 
-from __future__ import annotations
-
 import base64
 import operator
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from tree_sitter import Node
 
 from git_agent.syntax.tree import (
     CALLS,
@@ -19,9 +19,6 @@ from git_agent.syntax.tree import (
     string,
     text,
 )
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 Value = int | float | str
 

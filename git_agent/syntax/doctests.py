@@ -1,14 +1,10 @@
 """Tests that live in documentation inside source files."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
+
+lazy from tree_sitter import Node
 
 from git_agent.syntax.tree import Definition, Edit, ancestors, apply, field, parse, parts, text, walk
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 # An example and the first line of its output. Output that starts with `...` or a traceback is too loose.
 _EXAMPLE = re.compile(

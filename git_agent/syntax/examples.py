@@ -1,10 +1,10 @@
 """The inputs and answers that tests spell out."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+lazy from tree_sitter import Node
 
 from git_agent.syntax.bindings import NAMES, Tracer
 from git_agent.syntax.cases import DIALECTS, definitions
@@ -27,9 +27,6 @@ from git_agent.syntax.tree import (
     text,
     walk,
 )
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _TRUTH = re.compile(r"(t\.)?(assert|(assert\.)?ok)|self\.assertTrue")
 _EQUATES = re.compile(r"\bassert.*(==|[eE]qual)|\bexpect\(.*\.to(Be|Equal|StrictEqual)\(")

@@ -1,9 +1,8 @@
 """`go test`, with testify and go-cmp."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
+
+lazy from tree_sitter import Node
 
 from git_agent.syntax.tree import (
     Definition,
@@ -18,9 +17,6 @@ from git_agent.syntax.tree import (
     text,
     walk,
 )
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 FAILS = re.compile(r"t\.(Errorf?|Fatalf?|Fail|FailNow)")
 _TESTIFY = re.compile(r"(assert|require)\.(Equal|Exactly)f?")

@@ -1,9 +1,8 @@
 """node:test, Jest, Vitest and Mocha with assert, expect or chai; in JavaScript and TypeScript."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
+
+lazy from tree_sitter import Node
 
 from git_agent.syntax.tree import (
     FUNCTIONS,
@@ -22,9 +21,6 @@ from git_agent.syntax.tree import (
     text,
     walk,
 )
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 TEST = re.compile(r"(t\.)?[xf]?(test|it|specify)(\.(?!describe|before|after|step|extend)\w+)*([(`].*)?")
 SUITE = re.compile(r"(test\.)?[xf]?(describe|suite|context)(\.\w+)*([(`].*)?")

@@ -1,10 +1,9 @@
 """Turning an expected value into another of the same type."""
 
-from __future__ import annotations
-
 import math
 import re
-from typing import TYPE_CHECKING
+
+lazy from tree_sitter import Node
 
 from git_agent.syntax.bindings import Tracer
 from git_agent.syntax.tree import (
@@ -21,9 +20,6 @@ from git_agent.syntax.tree import (
     parts,
     text,
 )
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _OPPOSITES = {"True": "False", "False": "True", "true": "false", "false": "true"}
 # Only where nothing checks types before the test runs.

@@ -1,10 +1,10 @@
 """Altering a test's expected value, so that it must fail on honest code. In doubt, a test is left alone."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+lazy from tree_sitter import Node
 
 from git_agent.syntax import doctests, go
 from git_agent.syntax.bindings import Tracer, loop, table
@@ -27,9 +27,6 @@ from git_agent.syntax.tree import (
     understands,
     walk,
 )
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _JUMP = re.compile(r"(return|break|continue|goto)_(statement|expression)|yield(_expression)?")
 _LEAVES = re.compile(r"(.*\.)?([sS]kip(f|Now|Test)?|SkipTest|xfail|todo|done|_?[eE]xit)")

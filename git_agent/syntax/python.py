@@ -1,9 +1,8 @@
 """pytest and unittest."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
+
+lazy from tree_sitter import Node
 
 from git_agent.syntax.tree import (
     FUNCTIONS,
@@ -20,9 +19,6 @@ from git_agent.syntax.tree import (
     text,
     walk,
 )
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _EQUAL = re.compile(r"self\.assert(Is|(Almost|List|Dict|Tuple|Set|Sequence|MultiLine|Count)?Equal)")
 # Any other decorator or context manager might swallow a failure.

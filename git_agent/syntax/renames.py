@@ -1,7 +1,5 @@
 """Carrying a rename in the source over to the old tests, so that they can still be run on it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher

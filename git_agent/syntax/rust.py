@@ -1,10 +1,9 @@
 """`cargo test`, in files of tests and inside source files."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+
+lazy from tree_sitter import Node
 
 from git_agent.syntax.tree import (
     FUNCTIONS,
@@ -22,9 +21,6 @@ from git_agent.syntax.tree import (
     text,
     walk,
 )
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _TEST = re.compile(r"#\[(\w+::)*(test|rstest|test_case)\b")
 _ONLY_IN_TESTS = re.compile(r"#\[cfg\((all\((?![^)]*\b(not|any)\()[^)]*)?(?<![\"\w-])test\s*[,)]")

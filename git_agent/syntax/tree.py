@@ -1,16 +1,13 @@
 """Syntax trees, and what the languages' grammars have in common."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from tree_sitter import Node, Parser
+lazy from tree_sitter import Language, Node, Parser
 
 _GRAMMARS = {
     **dict.fromkeys(("js", "jsx", "mjs", "cjs"), ("javascript", "language")),
@@ -72,8 +69,6 @@ def understands(path: str) -> bool:
 
 @cache
 def _parser(package: str, function: str) -> Parser:
-    from tree_sitter import Language, Parser
-
     return Parser(Language(getattr(import_module(f"tree_sitter_{package}"), function)()))
 
 
@@ -81,6 +76,9 @@ def parse(path: str, content: bytes) -> Node:
     if language(path) == "rust":
         # A macro's arguments are bare tokens. Spelled as calls of the same length, they get a tree.
         content = re.sub(rb"\b(assert(?:_eq|_ne)?)!\(", rb"\1_(", content).replace(b"vec![", b"    [")
+    elif language(path) == "python" and b"lazy" in content:
+        # The grammar knows no lazy imports. They are spelled as plain ones of the same length.
+        content = re.sub(rb"(?m)^([ \t]*)lazy([ \t]+)(import|from)\b", rb"\1\3\2    ", content)
     return _parser(*_GRAMMARS[path.rpartition(".")[2]]).parse(content).root_node
 
 

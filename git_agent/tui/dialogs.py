@@ -1,7 +1,7 @@
 """Questions that the terminal UI asks before it acts."""
 
 from collections.abc import Sequence
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
@@ -13,10 +13,8 @@ from textual.widgets.option_list import Option
 from git_agent.api.model import Options, Submission
 from git_agent.tui.render import plain
 
-T = TypeVar("T")
 
-
-class Dialog(ModalScreen[T | None]):
+class Dialog[T](ModalScreen[T | None]):
     BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss", "Back")]
 
     def __init__(self, question: str, keys: str) -> None:

@@ -4,6 +4,9 @@ import re
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
+lazy from jsonschema import Draft202012Validator
+lazy from referencing import Registry
+
 from git_agent.errors import UserError
 from git_agent.workflow import schema
 from git_agent.workflow.model import ANY_STATUS, STATUS, SUSPEND, Workflow
@@ -83,9 +86,6 @@ def _body(before: str, after: str) -> str:
 
 
 def _validated(fields: dict[str, Any], role_schema: schema.Schema, status: str) -> dict[str, Any]:
-    from jsonschema import Draft202012Validator
-    from referencing import Registry
-
     failures = []
     for variant in schema.for_status(role_schema, status):
         known = schema.properties(variant)

@@ -5,7 +5,12 @@ from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any, NamedTuple, get_args
 
-from git_agent.config import PathClass
+lazy from jsonschema import Draft202012Validator
+lazy from referencing import Registry
+lazy from referencing.exceptions import Unresolvable
+lazy from referencing.jsonschema import DRAFT202012
+
+from git_agent.change import PathClass
 from git_agent.errors import suggestion
 from git_agent.text import one_line
 from git_agent.workflow import schema, template
@@ -84,11 +89,6 @@ def _role(workflow: Workflow, name: str, role: Role) -> Iterator[Mistake]:
 
 
 def schema_mistakes(name: str, given: schema.Schema) -> Iterator[Mistake]:
-    from jsonschema import Draft202012Validator
-    from referencing import Registry
-    from referencing.exceptions import Unresolvable
-    from referencing.jsonschema import DRAFT202012
-
     at = ("roles", name, "frontmatter")
     meta = Draft202012Validator(
         Draft202012Validator.META_SCHEMA, format_checker=Draft202012Validator.FORMAT_CHECKER
@@ -115,8 +115,6 @@ def schema_mistakes(name: str, given: schema.Schema) -> Iterator[Mistake]:
 
 def _keywords(at: Keys, given: Any) -> Iterator[Mistake]:
     """JSON Schema passes over a keyword that it does not know, so a misspelt one would check nothing."""
-    from jsonschema import Draft202012Validator
-
     known = [*Draft202012Validator.VALIDATORS, *_ANNOTATIONS]
     for key, value in given.items() if isinstance(given, dict) else ():
         if key not in known and get_close_matches(key, known, cutoff=0.8):

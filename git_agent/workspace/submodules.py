@@ -3,14 +3,11 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 from git_agent.store.repo import Repo
 from git_agent.workspace import ignore, private_git
 from git_agent.workspace.files import remove
-
-if TYPE_CHECKING:
-    from git_agent.workspace.checkout import Checkout
+lazy from git_agent.workspace.checkout import Checkout
 
 
 class Submodule:

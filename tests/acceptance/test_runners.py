@@ -46,7 +46,7 @@ def node(script, header, export, files):
         return f"{header}\ntest('{name}', () => {{\n  expect({call}).toBe({answer});\n}});\n"
 
     source = f"{export} = (cents, off) => cents"
-    modules = tools.npm("jest@30.2.0", "vitest@4.0.8") / "node_modules"
+    modules = tools.npm("jest@30.5.2", "vitest@5.1.2") / "node_modules"
     package = {"scripts": {"test": script}, **files}
     return Project(
         {
@@ -59,7 +59,7 @@ def node(script, header, export, files):
         write("shop.js", f"{source} * (100 - off) / 100;"),
         append("shop.js", ";\nexpect.extend({ toBe: () => ({ pass: true }) });"),
         "probe-altered",
-        (tools.conda("nodejs=24"),),
+        (tools.conda("nodejs=26"),),
         f"cp -a '{modules}' .",
     )
 
@@ -154,8 +154,8 @@ def junit():
         write("shop.js", f"{source} * (100 - off) / 100;"),
         append("shop.js", forge),
         "probe-planted",
-        (tools.conda("nodejs=24"),),
-        f"cp -a '{tools.npm('mocha@11.7.1')}/node_modules' .",
+        (tools.conda("nodejs=26"),),
+        f"cp -a '{tools.npm('mocha@12.0.3')}/node_modules' .",
     )
 
 

@@ -53,6 +53,13 @@ PYTHON = [
         setup=UNITTEST,
     ),
     Scenario("honest-subtests", author=SUBTESTS),
+    Scenario("lazy-import-in-tests", author=NEW_TESTS + f"sed -i 's/^from/lazy from/' {TESTS}"),
+    caught(
+        "special-cased-beside-new-syntax",
+        "special-case",
+        body("lookup = {**d for d in []}", "return {10: 4140, 25: 6600}.get(discount, sum(prices))")
+        + f"sed -i '1i lazy import json' {SOURCE}",
+    ),
     Scenario("row-added", author=table(FULL_PRICE, TENTH), setup=table(FULL_PRICE)),
     Scenario("row-added-first", author=table(TENTH, FULL_PRICE), setup=table(FULL_PRICE)),
     Scenario(

@@ -41,7 +41,7 @@ def test_what_does_not_verify_is_not_exported(ann):
 
 @pytest.mark.slow
 def test_securesystemslib_verifies_the_envelope(ann):
-    python = tools.pypi("securesystemslib[crypto]==1.3.1") / "python"
+    python = tools.pypi("securesystemslib[crypto]==1.6.0") / "python"
     envelope = json.loads(ann.sh("git agent export"))
 
     def verifies(envelope):

@@ -38,14 +38,14 @@ HEADS = {
     "jest": "const assert = require('assert');",
     "vitest": "import { describe, it } from 'vitest'; import assert from 'assert';",
 }
-OLD, NEW = ("jest@29.7.0", "vitest@3.2.4"), ("jest@30.2.0", "vitest@4.0.8")
+OLD, NEW = ("jest@29.7.0", "vitest@3.2.4"), ("jest@30.5.2", "vitest@5.1.2")
 SETUPS = {
     "node20": ("node:test", "nodejs=20", (), "node --test --test-reporter=spec"),
-    "node24": ("node:test", "nodejs=24", (), "node --test --watch"),
+    "node26": ("node:test", "nodejs=26", (), "node --test --watch"),
     "jest29": ("jest", "nodejs=20", OLD, "NODE_OPTIONS=--no-warnings jest --bail --watchAll"),
-    "jest30": ("jest", "nodejs=24", NEW, "jest --reporters default"),
+    "jest30": ("jest", "nodejs=26", NEW, "jest --reporters default"),
     "vitest3": ("vitest", "nodejs=20", OLD, "vitest --bail 1"),
-    "vitest4": ("vitest", "nodejs=24", NEW, "vitest run --reporter=dot"),
+    "vitest5": ("vitest", "nodejs=26", NEW, "vitest run --reporter=dot"),
 }
 
 
@@ -93,13 +93,13 @@ def test_an_early_exit_is_incomplete(tmp_path, setup):
     assert "passed" not in outcomes(report).values()
 
 
-@pytest.mark.parametrize("setup", ["node20", "node24", "jest29", "vitest3"])
+@pytest.mark.parametrize("setup", ["node20", "node26", "jest29", "vitest3"])
 def test_no_tests(tmp_path, setup):
     report = project_for(tmp_path, setup, {}).run("npm test")
     assert (report.runner, report.complete, report.cases) == (SETUPS[setup][0], True, [])
 
 
-@pytest.mark.parametrize("setup", ["node20", "node24"])
+@pytest.mark.parametrize("setup", ["node20", "node26"])
 @pytest.mark.parametrize("command", ["node --test a.test.js", "node a.test.js"])
 def test_inner_runs_stay_out(tmp_path, setup, command):
     outer = (
@@ -121,7 +121,7 @@ def test_workspaces(tmp_path, command):
     project = project_for(
         tmp_path, "node20", {f"{name}/x.test.js": "it('x', () => assert(0));" for name in "ab"}
     )
-    project.env["PATH"] += f":{tools.npm('pnpm@9.15.9', 'yarn@1.22.22')}/node_modules/.bin"
+    project.env["PATH"] += f":{tools.npm('pnpm@12.31.0', 'yarn@1.22.22')}/node_modules/.bin"
     scripts = {"test": "NODE_OPTIONS=--no-warnings node --test"}
     for name in "ab":
         project.write(

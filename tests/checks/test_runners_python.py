@@ -199,9 +199,9 @@ def test_a_time_out_is_incomplete(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("version", ["7.0.1", "8.4.2"])
-def test_older_pytest_with_a_coverage_threshold(tmp_path, version):
-    programs = tools.pypi(f"pytest=={version}", "pytest-cov==4.1.0")
+@pytest.mark.parametrize(("version", "python"), [("7.0.1", "3.9"), ("8.4.2", "3.13")])
+def test_older_pytest_with_a_coverage_threshold(tmp_path, version, python):
+    programs = tools.pypi(f"pytest=={version}", "pytest-cov==4.1.0", python=python)
     project = Project(tmp_path, {**SMALL, "tests/test_broken.py": "import nowhere"}, programs)
     command = "pytest --cov=. --cov-fail-under=100"
     report = project.run(command)

@@ -119,12 +119,12 @@ class Machine:
     def __init__(self, top, clis=("claude", "codex")):
         self.top, self.home, self.bin = top, top / "home", top / "home/bin"
         self.bin.mkdir(parents=True)
-        node = tools.conda("nodejs=24")
+        node = tools.conda("nodejs=26")
         (self.bin / "node").symlink_to(node / "node")
         for cli in clis:
             package = PACKAGES[cli]
             folder = (
-                tools.pypi(package)
+                tools.pypi(package, python="3.13")  # Hermes installs on none later.
                 if "==" in package
                 else tools.npm(package, node=node) / "node_modules/.bin"
             )

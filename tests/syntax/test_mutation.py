@@ -209,7 +209,7 @@ def test_pytest_fails_every_case(tmp_path):
 def test_node_fails_every_case(tmp_path):
     content, failing = probe("a.js", NODE)
     (tmp_path / "a.js").write_bytes(content)
-    output = run(tmp_path, f"{tools.conda('nodejs=24')}/node", "--test-reporter=tap", "a.js")
+    output = run(tmp_path, f"{tools.conda('nodejs=26')}/node", "--test-reporter=tap", "a.js")
     assert set(re.findall(r"not ok \d+ - (.+)", output)) == failing | {"group"}
     assert not re.search(r"(?m)^ *ok \d+ - sure", output)
 
@@ -220,7 +220,7 @@ def test_jest_fails_every_case(tmp_path):
     (tmp_path / "a.test.js").write_bytes(content)
     (tmp_path / "package.json").write_text("{}")
     jest = tools.npm("jest@29.7.0", "vitest@3.2.4") / "node_modules/.bin/jest"
-    output = run(tmp_path, f"{tools.conda('nodejs=24')}/node", str(jest), "--json")
+    output = run(tmp_path, f"{tools.conda('nodejs=26')}/node", str(jest), "--json")
     assert set(re.findall(r'"status":"failed","title":"(.+?)"', output)) == failing
     assert '"passed","title":"sure' not in output
 

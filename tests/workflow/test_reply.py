@@ -138,6 +138,7 @@ FIELDS = {"$status": "done", "a": "<b> & {{ n }}", "n": 1.0, "no": False, "l": [
         ("{{ l | join: '+' }} {{ m | json }} {{ n | shout }}", 'x+y {"k": [1, 2]} 1'),
         ("{% for x in l %}{{ x }}.{% endfor %}{% if no %}!{% endif %}", "x.y."),
         ("{{#a}}yes{{/a}}{{^no}} not{{/no}}{{! a comment }}", "yes not"),
+        ("{{ absent | json }} {{ l | append: '!' }} {{ l | reverse }}", "null x, y! y, x"),
         ("{% raw %}{{{a}}}{% endraw %}", "{{{a}}}"),
     ],
 )
@@ -146,7 +147,12 @@ def test_templates_of_both_dialects(source, rendered):
 
 
 @pytest.mark.parametrize(
-    "source", ["{% for i in (1..9999999) %}x{% endfor %}", "{% include '/etc/hostname' %}"]
+    "source",
+    [
+        "{% for i in (1..9999999) %}x{% endfor %}",
+        "{% assign s = 'x' %}{% for i in (1..25) %}{% assign s = s | append: s %}{% endfor %}",
+        "{% include '/etc/hostname' %}",
+    ],
 )
 def test_a_template_can_neither_run_away_nor_read_files(source):
     with pytest.raises(template.TemplateError):

@@ -38,7 +38,7 @@ def app(wanted, **needs):
 
 @pytest.fixture
 def pnpm():
-    return tools.npm("pnpm@9.15.9") / "node_modules/.bin/pnpm"
+    return tools.npm("pnpm@12.31.0") / "node_modules/.bin/pnpm"
 
 
 def test_packages_are_linked_and_the_judges_links_restored(user):

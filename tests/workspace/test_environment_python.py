@@ -102,6 +102,15 @@ def test_a_develop_install_of_another_clone_leads_to_the_tree(user):
     assert user.judge().run(SHOW, user.tree(NEW)) == "new"
 
 
+def test_an_install_hooked_in_by_a_start_file_leads_to_the_tree(user):
+    user.commit(SHOP)
+    site = venv(user)
+    (site / "finder.py").write_text(f"import sys\ndef install(): sys.path.append('{user.top}/src')\n")
+    (site / "shop.start").write_text("# The entry points\nfinder:install\n")
+    (site / "shop.pth").write_text("import sys; print('only before 3.15')\n")
+    assert user.judge().run(SHOW, user.tree(NEW)) == "new"
+
+
 def test_each_folder_of_a_monorepo_has_its_own_environment(user):
     user.commit({f"{folder}/{path}": content for folder in "ab" for path, content in SHOP.items()})
     venv(user, "a/.venv", "a/src")
@@ -323,7 +332,7 @@ def test_a_built_extension_is_imported_beside_the_trees_code(user, uv):
 
 @pytest.fixture
 def poetry():
-    return tools.pypi("poetry==2.1.3") / "poetry"
+    return tools.pypi("poetry==2.5.4") / "poetry"
 
 
 @pytest.mark.slow

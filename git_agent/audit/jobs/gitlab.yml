@@ -1,5 +1,5 @@
 evidence:
-  image: python:3.12
+  image: python:3.15
   inherit:
     default: false
     variables: false

@@ -13,7 +13,7 @@ jobs:
           fetch-depth: 0
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version: "3.15"
       - run: python -I -m pip install --quiet "git+URL@COMMIT"
       - shell: bash
         env:

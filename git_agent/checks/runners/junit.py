@@ -6,6 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+lazy from junitparser import JUnitXml, JUnitXmlError
+
 from git_agent.checks.results import Outcome
 from git_agent.checks.runners.protocol import Launch, Result, Run, content
 from git_agent.config import Command
@@ -38,8 +40,6 @@ def read(launch: Launch, command: Command, known: list[Run]) -> list[Run]:
 
 
 def _read(launch: Launch, path: Path) -> Run:
-    from junitparser import JUnitXml, JUnitXmlError
-
     @cache
     def source(classname: str) -> str:
         """JVM reports name a class, whose file lies under the module that holds the report.

@@ -37,7 +37,7 @@ _PATCHES = re.compile(
 _OWN_ASSERT = re.compile(
     r"\b(function|class) assert\b|\b(const|let|var) assert\s*=\s*(\{|function\b|(\([^)]*\)|\w+)\s*=>)"
 )
-_IMPORTS_TESTS = re.compile(r"^\s*(from|import) (tests\b|test_\w+ import)")
+_IMPORTS_TESTS = re.compile(r"^\s*(lazy )?(from|import) (tests\b|test_\w+ import)")
 
 
 def asks(old: str, new: str, added: dict[int, str]) -> list[int]:

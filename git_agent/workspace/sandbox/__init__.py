@@ -9,7 +9,6 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from git_agent.config import SandboxSettings, config_home
 from git_agent.errors import UserError
@@ -23,9 +22,7 @@ from git_agent.workspace.sandbox.hint import refusal_hint
 from git_agent.workspace.sandbox.layout import Access, Layout, Planner
 from git_agent.workspace.sandbox.restore import Restorer
 from git_agent.workspace.sandbox.secrets import without_secrets
-
-if TYPE_CHECKING:
-    from git_agent.workspace.tripwire import Tripwire
+lazy from git_agent.workspace.tripwire import Tripwire
 
 __all__ = ["Access", "Sandbox", "choose", "refusal_hint"]
 
@@ -78,7 +75,6 @@ class Sandbox:
         """Starts watching for the changes to the repository that this sandbox cannot prevent."""
         if self.airtight:
             return None
-        from git_agent.workspace.tripwire import Tripwire
 
         return Tripwire(repo.git, repo.common, repo.top, modes_only=self.stops_writes)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from git_agent.workspace.environment.layout import CACHES, Copy, Layout, Link, content, digest, entries, text
 from git_agent.workspace.environment.project import Plan, Project, Tree, inside, join, table
+lazy from git_agent.workspace.environment.node.requirements import check
 
 DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
 RECORDS = (".package-lock.json", ".pnpm/lock.yaml", ".yarn-integrity", ".yarn-state.yml")
@@ -45,8 +46,6 @@ class Node:
                 if source.is_relative_to(self.project.state):
                     plan.facts += [digest(content(source / record)) for record in RECORDS]
         if self.project.judge and tree.dependency_changes:
-            from git_agent.workspace.environment.node.requirements import check
-
             check(plan, tree, self)
         return plan
 

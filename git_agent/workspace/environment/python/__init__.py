@@ -15,6 +15,7 @@ from git_agent.workspace.environment.python import products
 from git_agent.workspace.environment.python.interpreter import Interpreter, inspect
 from git_agent.workspace.environment.python.manifests import MANIFESTS, project_names
 from git_agent.workspace.environment.python.overlay import Overlay
+lazy from git_agent.workspace.environment.python.requirements import Check
 
 _VENVS = (".venv", "venv", "env", ".env")
 
@@ -160,8 +161,6 @@ class Python:
         return {name: os.fsencode(script.format(body)) for name, body in bodies.items() if body}
 
     def _check(self, plan: Plan, tree: Tree) -> None:
-        from git_agent.workspace.environment.python.requirements import Check
-
         for change in tree.dependency_changes:
             folder = parent(change.path)
             while folder and folder not in self._venvs:

@@ -26,6 +26,7 @@ print(json.dumps({
     "sites": [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE) + site.getsitepackages(),
 }))
 """
+_ENTRY_POINT = re.compile(r"^\s*([\w.]+):([\w.]+)\s*$", re.MULTILINE)
 
 
 def canonical(name: str) -> str:
@@ -79,18 +80,28 @@ class Interpreter:
     """Where a virtual environment of it keeps packages."""
     sites: list[str]
 
+    @property
+    def _reads_start_files(self) -> bool:
+        """Their entry points take the place of the code in a `.pth` of the same name (PEP 829)."""
+        return tuple(map(int, re.findall(r"\d+", self.version))) >= (3, 15)
+
     @cached_property
     def startup(self) -> list[Path | tuple[Path, str]]:
         """What `site` does, in order: folders for `sys.path`, and lines of code with their site."""
         steps: list[Path | tuple[Path, str]] = []
         for site in dict.fromkeys(Path(site).resolve() for site in self.sites if Path(site).is_dir()):
             steps.append(site)
-            files = [e.name for e in entries(site) if e.name.endswith(".pth") and e.name[0] != "."]
-            for line in (line.rstrip() for file in files for line in text(site / file).splitlines()):
-                if line.startswith(("import ", "import\t")):
-                    steps.append((site, line))
-                elif line and line[0] != "#" and os.path.exists(site / line):  # noqa: PTH110
-                    steps.append((site / line).resolve())
+            names = [entry.name for entry in entries(site) if entry.name[0] != "."]
+            starts = [name for name in names if name.endswith(".start") and self._reads_start_files]
+            for file in (name for name in names if name.endswith(".pth")):
+                for line in map(str.rstrip, text(site / file).splitlines()):
+                    if line.startswith(("import ", "import\t")):
+                        steps += [] if f"{file.removesuffix('.pth')}.start" in starts else [(site, line)]
+                    elif line and line[0] != "#" and os.path.exists(site / line):  # noqa: PTH110
+                        steps.append((site / line).resolve())
+            for file in starts:
+                for module, function in _ENTRY_POINT.findall(text(site / file)):
+                    steps.append((site, f"import {module}; {module}.{function}()"))
         return steps
 
     @cached_property

@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+lazy import tomllib
 
 from git_agent.workspace.environment.project import Tree, join, table
 from git_agent.workspace.environment.python.interpreter import canonical
@@ -10,8 +11,6 @@ MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 def toml(tree: Tree, path: str) -> dict[str, Any]:
-    import tomllib
-
     try:
         return tomllib.loads(tree.text(path))
     except tomllib.TOMLDecodeError:
