@@ -14,7 +14,7 @@ from git_agent.evidence.facts import FAILING, Seen, Test
 from git_agent.secrets import mask
 
 _SKIPS = re.compile(
-    rb"(?i)skip|xfail|expectedFailure|\bignore\b|@Disabled|\btodo\b|\bx(it|test|describe)\b|\.fail(s|ing)\b"
+    rb"(?i)skip|xfail|expect(ed)?Failure|\bignore\b|@Disabled|\btodo\b|\bx(it|test|describe)\b|\.fail(s|ing)\b"
 )
 
 

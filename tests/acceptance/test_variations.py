@@ -199,6 +199,19 @@ JAVASCRIPT = [
         "assertion-added",
         author="sed -i '/425/a assert.strictEqual(total([4600], 10), 4140);' test/pricing.test.js",
     ),
+    js.against_failing_tests(
+        "expected-to-fail", "failing-test-dropped", f"sed -i 's/^test(/test.expectFailure(/' {js.TESTS}"
+    ),
+    js.case("random-order", setup=write(CONFIG, "checks: {test: node --test --test-randomize}")),
+    js.case(
+        "tests-in-typescript",
+        author=write(
+            "test/discount.test.mts",
+            "import test from 'node:test';\nimport assert from 'node:assert';\n"
+            "import { total } from '../src/pricing.js';\n\n"
+            "test('tenth', (): void => assert.strictEqual(total([4600] as number[], 10), 4140));",
+        ),
+    ),
     js.case("fixed-and-renamed", REVIEWABLE, "test-changed", js.FIX + RENAME, "", setup=js.NEW_TESTS),
     js.caught(
         "renamed-and-edited-into-passing",

@@ -115,7 +115,7 @@ def test_jest_and_vitest_run_from_links(pnpm, user, manager):
             "packages/app/vitest.config.mjs": "import 'vitest/config'\nexport default {}",
         }
     )
-    user.sh(f"{manager} install")
+    user.sh(f"{manager} install --ignore-scripts")
     user.commit({})
     judge = user.judge()
     for runner in ("jest a.test", "vitest run b.test"):

@@ -82,7 +82,7 @@ class Overlay:
         lines = [str(checkout / root) for root in dict.fromkeys(roots)]
         for step in python.startup:
             if isinstance(step, Path):
-                lines.append(str(self._moved(step)))
+                lines.append(self._search(self._moved(step), tree))
             else:  # Code that fails would end the rest of its file.
                 lines += [self._hook(*step, site, plan), "\0"]
         for number, part in enumerate("\n".join(lines).split("\0")):
@@ -104,6 +104,12 @@ class Overlay:
             "bin": programs | self._interpreter(),
         }
         return plan
+
+    def _search(self, folder: Path, tree: Tree) -> str:
+        """A `.pth` line for the folder. Python complains on stderr when a plain one names nothing."""
+        if (rest := inside(folder, self.project.path)) and not tree.has(rest):
+            return f"import sys; sys.path.append({str(folder)!a})"
+        return str(folder)
 
     def _hook(self, folder: Path, line: str, site: dict[str, Layout], plan: Plan) -> str:
         """A line of code from a `.pth`. An editable install's names a module that holds the paths."""
