@@ -142,7 +142,9 @@ def _handoffs(run: Run, visit: Visit, role: Role) -> str:
     """The newest are kept where not all fit."""
     kept: list[str] = []
     room = MAX_HANDOFFS
-    for step in reversed(run.state.now.steps):
+    recent = {*map(id, run.state.now.latest.values()), *(id(cause.step) for cause in visit.causes)}
+    # Of an older step only the fields are handed on.
+    for step in reversed([step for step in run.state.now.steps if step.output or id(step) in recent]):
         if room > 0 and (text := _handoff(run, visit, role, step).strip()):
             kept.append(f"## {step.role} ({step.status})\n\n{bounded(text, room)}")
             room -= len(text)
