@@ -33,7 +33,11 @@ def readable(value: Any) -> str:
         return "{" + ", ".join(f"{key}: {readable(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):
         return ", ".join(f"[{readable(v)}]" if isinstance(v, list | tuple) else readable(v) for v in value)
-    return value if isinstance(value, str) else json.dumps(value)
+    return value if isinstance(value, str) else json.dumps(value, default=_absent)
+
+
+def _absent(_: object) -> None:
+    """Liquid has objects of its own for what is missing, as in the result of `map`."""
 
 
 def _whole_numbers(value: Any) -> Any:
@@ -61,15 +65,16 @@ def _as_liquid(source: str) -> str:
 
 
 def _json(context: liquid.FilterContext, value: object, indent: object = 0) -> str:
-    plain = None if context.is_nil(value) else value
-    return json.dumps(plain, ensure_ascii=False, indent=context.to_int(indent) or None, default=list)
+    return json.dumps(value, ensure_ascii=False, indent=context.to_int(indent) or None, default=_absent)
 
 
 @cache
 def _environment() -> liquid.Environment:
     class Readable(liquid.Environment):
         def to_str(self, obj: object, context: liquid.RenderContext, span: liquid.Token) -> str:
-            return readable(obj) if isinstance(obj, dict | list) else super().to_str(obj, context, span)
+            return (
+                readable(obj) if isinstance(obj, dict | list | tuple) else super().to_str(obj, context, span)
+            )
 
         def serialize(self, obj: object, context: liquid.RenderContext, span: liquid.Token) -> str:
             return self.to_str(obj, context, span)

@@ -139,6 +139,8 @@ FIELDS = {"$status": "done", "a": "<b> & {{ n }}", "n": 1.0, "no": False, "l": [
         ("{% for x in l %}{{ x }}.{% endfor %}{% if no %}!{% endif %}", "x.y."),
         ("{{#a}}yes{{/a}}{{^no}} not{{/no}}{{! a comment }}", "yes not"),
         ("{{ absent | json }} {{ l | append: '!' }} {{ l | reverse }}", "null x, y! y, x"),
+        ("{{ m | map: 'x' }} {{ m | map: 'x' | json }}", "null [null]"),
+        ("{% for pair in m %}{{ pair }}{% endfor %}", "k, [1, 2]"),
         ("{% raw %}{{{a}}}{% endraw %}", "{{{a}}}"),
     ],
 )
