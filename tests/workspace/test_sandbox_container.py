@@ -7,12 +7,14 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+import psutil
 import pytest
 
 from git_agent.config import SandboxSettings
 from git_agent.errors import UserError
 from git_agent.workspace.process import end_leftovers
 from git_agent.workspace.sandbox import Access, Sandbox
+from tests.kit import until
 from tests.workspace import sandbox_kit
 
 pytestmark = pytest.mark.slow
@@ -88,9 +90,13 @@ def test_it_sees_only_what_it_is_given(user, monkeypatch):
 
 def test_the_container_ends_with_the_run(user):
     sandbox = container(user)
-    script = "(setsid sleep 300 &); echo up; sleep 300"
+    script = "(setsid sleep 301 &); echo up; sleep 301"
     assert user.sh(sandbox, script, timeout=2).timed_out
-    assert user.running() == []
+    # Podman's monitor tidies up for a moment after the container is gone.
+    assert not [
+        found for found in psutil.process_iter(["cmdline"]) if found.info["cmdline"] == ["sleep", "301"]
+    ]
+    until(lambda: not user.running())
     assert user.sh(sandbox, script, on_line=lambda _: end_leftovers(user.scratch)).code
     assert sandbox.run(["absent"], cwd=user.work, timeout=60).code == 127
     with pytest.raises(UserError, match="podman pull"):
