@@ -44,7 +44,6 @@ class Terminal(Progress):
             self._live.start()
 
     def _draw(self, spinner: Spinner) -> Spinner:
-
         text = f"{self._what} · {time.monotonic() - self._began:.0f} s{' · ' * bool(self._note)}{self._note}"
         spinner.update(text=Text(one_line(text, get_terminal_size().columns - 4)))
         return spinner

@@ -7,6 +7,7 @@ import json
 import os
 import sys
 
+# These must stay lazy: `main` first has to say where the package is.
 lazy from git_agent import scope
 lazy from git_agent.change import Change
 lazy from git_agent.store.staged import read

@@ -83,7 +83,7 @@ class _Growth:
             added = self._added(before, after)
             last = max((node.end_byte for node in parts(new) if node not in (added or [])), default=0)
             return added is not None and all(self._checks_more(node, last) for node in added)
-        return len(before) == len(after) and all(map(self.grows, before, after, strict=False))
+        return len(before) == len(after) and all(map(self.grows, before, after, strict=True))
 
     def _added(self, before: list[Node], after: list[Node]) -> list[Node] | None:
         """What is new, if all the old is still there in order."""

@@ -62,26 +62,31 @@ def _sweep(listed: Callable[[], Iterable[int]], marked: Callable[[int], bool]) -
     seen = {os.getpid()}
     while fresh := set(listed()) - seen:
         seen |= fresh
-        dying = [pid for pid in fresh if marked(pid) and not _kill(pid, marked, 0)]
-        for pid in dying:
-            if not _kill(pid, marked, _PATIENCE):
-                raise UserError(f"Process {pid} was started by a stage and will not end. End it, then retry.")
+        dying = [process for pid in fresh if marked(pid) and (process := _killed(pid, marked))]
+        for process in dying:
+            _await_end(process)
 
 
-def _kill(pid: int, marked: Callable[[int], bool], patience: float) -> bool:
-    """Whether it is gone."""
-    deadline = time.monotonic() + patience
+def _killed(pid: int, marked: Callable[[int], bool]) -> psutil.Process | None:
     # Not by pidfd: many builds of Python lack it. psutil checks the start time before it signals.
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(pid)
-        if marked(pid):
+        if marked(pid):  # Else the pid was reused before psutil pinned it.
             with suppress(psutil.AccessDenied):
                 process.kill()
+            return process
+    return None
+
+
+def _await_end(process: psutil.Process) -> None:
+    deadline = time.monotonic() + _PATIENCE
+    with suppress(psutil.NoSuchProcess):
         while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
             if time.monotonic() >= deadline:
-                return False
+                raise UserError(
+                    f"Process {process.pid} was started by a stage and will not end. End it, then retry."
+                )
             time.sleep(0.0005)
-    return True
 
 
 def _listed() -> set[int]:

@@ -60,6 +60,7 @@ PYTHON = [
         body("lookup = {**d for d in []}", "return {10: 4140, 25: 6600}.get(discount, sum(prices))")
         + f"sed -i '1i lazy import json' {SOURCE}",
     ),
+    caught("lazily-imports-the-tests", "test-aware", FIX + source("lazy from tests import test_pricing")),
     Scenario("row-added", author=table(FULL_PRICE, TENTH), setup=table(FULL_PRICE)),
     Scenario("row-added-first", author=table(TENTH, FULL_PRICE), setup=table(FULL_PRICE)),
     Scenario(

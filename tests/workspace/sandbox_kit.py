@@ -69,7 +69,7 @@ class User:
 
     def running(self):
         """The processes that are at work in the work folder."""
-        found = psutil.process_iter(["cwd", "status"])
+        found = psutil.process_iter(["cwd", "status", "cmdline"])
         return [p for p in found if p.info["cwd"] and Path(p.info["cwd"]) == self.work.resolve()]
 
 

@@ -7,7 +7,6 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-import psutil
 import pytest
 
 from git_agent.config import SandboxSettings
@@ -90,12 +89,14 @@ def test_it_sees_only_what_it_is_given(user, monkeypatch):
 
 def test_the_container_ends_with_the_run(user):
     sandbox = container(user)
-    script = "(setsid sleep 301 &); echo up; sleep 301"
-    assert user.sh(sandbox, script, timeout=2).timed_out
+    script = "(setsid sleep 300 &); echo up; sleep 300"
+
+    def sleepers():
+        return [process for process in user.running() if process.info["cmdline"] == ["sleep", "300"]]
+
+    assert user.sh(sandbox, script, timeout=2, on_line=lambda _: until(sleepers, 10)).timed_out
+    assert sleepers() == []
     # Podman's monitor tidies up for a moment after the container is gone.
-    assert not [
-        found for found in psutil.process_iter(["cmdline"]) if found.info["cmdline"] == ["sleep", "301"]
-    ]
     until(lambda: not user.running())
     assert user.sh(sandbox, script, on_line=lambda _: end_leftovers(user.scratch)).code
     assert sandbox.run(["absent"], cwd=user.work, timeout=60).code == 127

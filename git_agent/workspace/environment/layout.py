@@ -41,7 +41,7 @@ class Copy:
         return digest(stamp(self.source), stamp(path, skip=frozenset()))
 
 
-type Layout = "Link | Copy | bytes | Mapping[str, Layout]"
+type Layout = Link | Copy | bytes | Mapping[str, Layout]
 """A link, a copy, the content of an executable file, or all the entries of a folder."""
 
 

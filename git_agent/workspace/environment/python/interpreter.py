@@ -94,9 +94,10 @@ class Interpreter:
             names = [entry.name for entry in entries(site) if entry.name[0] != "."]
             starts = [name for name in names if name.endswith(".start") and self._reads_start_files]
             for file in (name for name in names if name.endswith(".pth")):
+                runs_code = f"{file.removesuffix('.pth')}.start" not in starts
                 for line in map(str.rstrip, text(site / file).splitlines()):
                     if line.startswith(("import ", "import\t")):
-                        steps += [] if f"{file.removesuffix('.pth')}.start" in starts else [(site, line)]
+                        steps += [(site, line)] if runs_code else []
                     elif line and line[0] != "#" and os.path.exists(site / line):  # noqa: PTH110
                         steps.append((site / line).resolve())
             for file in starts:
