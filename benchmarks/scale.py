@@ -1,28 +1,30 @@
-"""Every command, reading route and screen on a small repository, and on four that are large in one way each.
+"""Commands, routes and screens on a small repository, and on four that are large in one way each.
 
 python -m benchmarks.scale [SHAPE...]
 """
 
 import multiprocessing
+import re
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-import httpx
-
 from benchmarks import records
 from benchmarks.timing import once
 from tests.kit import FIX, NEW_TESTS, SHOP, WORKFLOW, User, reply, scripted
-from tests.views_kit import CHROMIUM, QUIET
+from tests.views_kit import CHROMIUM, QUIET, serving
 
 ROUTES = (
     "runs",
     "costs",
     "scorecards",
+    "evaluations",
+    "workflows/fix",
     "runs/RUN",
-    *(f"runs/RUN/{part}" for part in ("detail", "diff", "report", "verify")),
+    *(f"runs/RUN/{part}" for part in ("detail", "diff", "report", "verify", "steps/STEP")),
 )
+LIGHT = "init,config list,workflow list,workflow validate fix,memory proposals,eval list,hooks install,doctor"
 LONG_DIFF = """for n in $(seq 50); do
 seq 250 | sed "s/.*/def rate_&(amount):\\n    return amount * & + $n\\n\\n/" > shop/rates_$n.py; done"""
 
@@ -65,7 +67,9 @@ def commands(user, developer):
     yield timed("show STEP", "show", step)
     yield timed("cas get STEP", "cas", "get", step)
     yield timed("export", "export", "--bundle", user.home / "bundle")
-    yield from views(user, run["id"])
+    yield timed("ask STEP QUESTION", "ask", step, "Why?")
+    yield timed("wait")
+    yield from views(user, run["id"], step)
     yield timed("approve")
     yield timed("verify BASE..HEAD", "verify", "HEAD^..HEAD")
     yield timed("check BASE..HEAD", "check", "HEAD^..HEAD")
@@ -75,21 +79,47 @@ def commands(user, developer):
     yield timed("fetch")
     yield timed("rollback", "rollback", "--to", "developer")
     yield timed("fork STEP", "fork", step)
-    yield from map(timed, ("cancel", "providers", "gc"))
+    yield from map(timed, ("continue", "deny -m Again", "merge --yes"))
+    timed("rollback --to developer")  # Puts the fault back, for the fork that `acting` makes.
+    yield timed("cancel")
+    yield from acting(user, run["id"], step)
+    yield from map(timed, ("providers", "gc", *LIGHT.split(",")))
 
 
-def views(user, run):
-    with user.start("serve", "--port=0") as server:
-        address, token = (link := server.stdout.readline().split()[-1]).split("#token=")
-        with httpx.Client(headers={"Authorization": f"Bearer {token}"}, timeout=600, trust_env=False) as http:
-            http.get(f"{address}api/options").raise_for_status()
-            for route in ROUTES:
-                began = time.perf_counter()
-                http.get(f"{address}api/{route.replace('RUN', run)}").raise_for_status()
-                yield f"`GET /api/{route}`", f"{time.perf_counter() - began:.2f} s"
-        screens = Path(__file__).with_name("screens.py"), CHROMIUM, QUIET, link, run
+def request(http, method, route, names, **body):
+    path = re.sub("RUN|STEP", lambda name: names[name[0]], route)
+    began = time.perf_counter()
+    response = http.request(method, f"/api/{path}", json=body or None, timeout=600)
+    assert response.is_success, f"{route}: {response.text}"
+    return f"`{method} /api/{route}`", f"{time.perf_counter() - began:.2f} s"
+
+
+def acting(user, run, step):
+    """Work that goes on in the background is not part of a route's time."""
+    names = {"RUN": run}
+
+    def post(action, **body):
+        return request(http, "POST", f"runs/RUN/{action}", names, **body)
+
+    with serving(user) as http:
+        yield post("fork", step=step)
+        names["RUN"] = user.agent("show")["id"]
+        yield post("continue")
+        yield post("deny", hash=user.agent("wait")["pending"]["hash"], why="Again")
+        yield post("approve", hash=user.agent("wait")["pending"]["hash"])
+        yield post("rollback", to="developer")
+        yield post("cancel")
+        yield request(http, "POST", "runs", {}, task="Tidy up", workflow="quick", providers=["developer"])
+        names["RUN"] = user.agent("show")["id"]
+        yield post("stop")
+
+
+def views(user, run, step):
+    with serving(user) as http:
+        http.get("/api/options").raise_for_status()
+        yield from (request(http, "GET", route, {"RUN": run, "STEP": step}) for route in ROUTES)
+        screens = Path(__file__).with_name("screens.py"), CHROMIUM, QUIET, http.link, run
         shown = user.call([sys.executable, *screens])
-        server.terminate()
     assert not shown.returncode, shown.stderr
     for label, seconds in (line.split("\t") for line in shown.stdout.splitlines()):
         yield label, f"{float(seconds):.2f} s"
