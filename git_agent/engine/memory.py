@@ -101,7 +101,9 @@ def proposals(repo: Repo) -> list[Proposal]:
     found: dict[str, Proposal] = {}
     # Oldest first: a fork repeats its parent's steps.
     for summary in reversed(runs.summaries(repo)):
-        for step in Run(repo, summary.id).state.now.accepted() if summary.workflow else ():
+        for step in (
+            Run(repo, summary.id).state.now.accepted() if summary.workflow and summary.proposes else ()
+        ):
             for text in proposed(step):
                 id = _id(text)
                 if not any(entry.text == text or entry.id.endswith(id) for entry in known):

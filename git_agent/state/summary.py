@@ -20,10 +20,13 @@ class Summary(Struct):
     """The kind of what it waits for."""
     step_ids: list[str] | None = None
     """None for a run with too many to repeat in every commit."""
+    proposes: bool = True
+    """False when no step has a `memory` field, so that a search for proposals can pass the run over."""
 
 
 def summarize(state: State, started: int) -> Summary:
     start, pending = state.start, state.pending.kind if state.pending else ""
-    steps = [event.id for event in state.events if isinstance(event, Step)]
+    steps = [event for event in state.events if isinstance(event, Step)]
     facts = start.run, start.workflow.name, state.name, state.verdict, one_line(start.task), started, pending
-    return Summary(*facts, steps if len(steps) <= _MOST_STEPS else None)
+    ids = [step.id for step in steps] if len(steps) <= _MOST_STEPS else None
+    return Summary(*facts, ids, any("memory" in step.output for step in steps))

@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
 from git_agent.engine import memory
 from git_agent.errors import RefusedError, UserError
+from git_agent.evidence.journal import RUNS
 from git_agent.store.repo import Repo
 from tests.kit import ONE_WRITER, rules
 from tests.workflow.plays import play, prompts, turn
@@ -25,6 +28,16 @@ def test_a_proposal_counts_only_once_a_person_promotes_it(user):
     assert "金额以分计。" in told and "Unwanted." not in told
     assert user.agent("memory", "rm", entry["id"])["exit"] == 0
     assert not any((user.repo / memory.FOLDER).iterdir())
+
+
+def test_the_summary_says_whether_a_run_proposes(user):
+    runs = [
+        play(user.create(), ONE_WRITER, turn("writer", memory="A fact.")),
+        play(user, ONE_WRITER, turn("writer")),
+    ]
+    stated = [json.loads(user.sh(f"git log -1 --format=%b {RUNS}{run['id']}"))["proposes"] for run in runs]
+    assert stated == [True, False]
+    assert [found["run"] for found in user.agent("memory", "proposals")["proposals"]] == [runs[0]["id"]]
 
 
 def test_a_role_cannot_write_memory(user):
