@@ -45,6 +45,7 @@ class AcpTurn(Record):
         if request.session and not request.session.startswith(f"{self.folder}:"):
             raise SessionLostError(f"{self.name} began that conversation in another folder.")
         self.calls: dict[str, dict[str, Any]] = {}
+        self.declined: set[str] = set()
         self.result: dict[str, Any] | None = None
         self.interruption: ProviderError | None = None
         self.can_resume = self.prompted = False
@@ -174,7 +175,7 @@ class AcpTurn(Record):
                     self.text = ""  # What it said before was a remark, not the reply.
                 if self.preset.blocked and self.preset.blocked in str(update.get("content")):
                     self.refused(id)
-                elif (command := self._command(call)) and not call.get("refused"):
+                elif (command := self._command(call)) and id not in self.declined:
                     self.ran(id, command)
                     call["rawInput"] = {"command": command}
                 elif kind == "tool_call":
@@ -217,8 +218,11 @@ class AcpTurn(Record):
         verdict = self._decide(call, subject) if len(once["allow"]) == 1 else "choose"
         if verdict != "allow":
             self.commands = {id: ran for id, ran in self.commands.items() if ran != command}
-            for other in self.calls.values():
-                other["refused"] = other.get("refused") or self._command(other) == command
+            # The request may come before the update that names its command, or under another id.
+            self.declined |= {
+                id for id, other in self.calls.items() if command and self._command(other) == command
+            }
+            self.declined.add(str(call.get("toolCallId")))
         if verdict == "ask":
             await self._interrupt(NeedsApprovalError([subject]))
         elif verdict == "choose":

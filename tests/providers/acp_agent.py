@@ -27,10 +27,14 @@ def say(text):
 def use(id, tool):
     """Asks, and runs the tool's `does` if it may. False if the turn was cancelled."""
     call = {"toolCallId": id, "title": "A tool", **tool}
-    update("tool_call", **call)
-    asking = {"sessionId": "s", "toolCall": {"toolCallId": id}, "options": tool.get("options", OPTIONS)}
+    late = tool.get("told_late")  # OpenCode's request can overtake the update that names the command.
+    update("tool_call", **call | ({"rawInput": {}} if late else {}))
+    named = call if late else {"toolCallId": id}
+    asking = {"sessionId": "s", "toolCall": named, "options": tool.get("options", OPTIONS)}
     send(id=id, method="session/request_permission", params=asking)
     outcome = next(m for m in map(json.loads, sys.stdin) if m.get("id") == id)["result"]["outcome"]
+    if late:
+        update("tool_call_update", **call)
     if outcome.get("optionId", "").startswith("allow"):
         assert outcome["optionId"] == "allow_once"
         subprocess.run(tool.get("does") or tool["rawInput"]["command"], shell=True, check=True)

@@ -58,6 +58,11 @@ def test_a_read_only_role_may_run_but_not_edit_and_a_forbidden_command_is_not_re
     assert (answer.commands, [path.name for path in work.iterdir()]) == (["echo > ran"], ["ran"])
 
 
+def test_a_forbidden_command_is_not_recorded_when_it_is_announced_after_the_refusal(ask):
+    tools = [command(text) | {"told_late": True} for text in ("curl x", "true")]
+    assert ask(agent(tools=tools), permissions=Permissions(CommandRules(deny=["curl"]))).commands == ["true"]
+
+
 def test_a_tool_of_unknown_kind_goes_to_a_person(ask, work):
     settings = agent(tools=[{"kind": "other", "title": "Deploy", "does": "echo > deployed"}])
     with pytest.raises(NeedsApprovalError) as raised:
