@@ -1,9 +1,7 @@
-import os
 import random
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,6 +11,7 @@ import pytest
 import git_agent
 from git_agent.workspace import marks, output
 from git_agent.workspace.process import end_leftovers, records
+from tests.kit import until
 from tests.workspace import sandbox_kit
 
 user = sandbox_kit.user
@@ -35,16 +34,9 @@ print(done.code, sum(sizes), max(sizes, default=0), resource.getrusage(resource.
 """
 
 
-def engine(user, mode, argv, lines=""):
-    command = [sys.executable, "-c", ENGINE, mode, user.scratch, user.work, lines, *argv]
+def engine(user, mode, argv, lines="", first=""):
+    command = [sys.executable, "-c", first + ENGINE, mode, user.scratch, user.work, lines, *argv]
     return subprocess.Popen(command, cwd=Path(git_agent.__file__).parents[1], stdout=subprocess.PIPE)
-
-
-def until(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 @every_mode
@@ -151,10 +143,14 @@ def test_without_limits_the_variable_finds_a_daemon(user, monkeypatch):
 
 
 @every_mode
-def test_the_program_is_in_a_session_of_its_own(user, mode):
-    done = user.python(user.sandbox(mode), "import os; print(os.getsid(0), flush=True); open('/dev/tty')")
-    assert done.code == 1
-    assert int(done.output.split()[0]) != os.getsid(0)
+def test_the_program_cannot_open_the_engines_terminal(user, mode):
+    user.sandbox(mode)
+    in_a_terminal = (
+        "import fcntl, os, termios; os.setsid()\n"
+        "fcntl.ioctl(os.openpty()[1], termios.TIOCSCTTY); open('/dev/tty').close()"
+    )
+    said = engine(user, mode, ["sh", "-c", "! true </dev/tty"], first=in_a_terminal)
+    assert said.communicate()[0].split()[0] == b"0"
 
 
 def test_long_output_keeps_both_ends(user):
