@@ -19,27 +19,54 @@ from git_agent.store.repo import Repo
 from git_agent.workspace.environment import SetupError
 from git_agent.workspace.scratch import scratch_folder
 
-_TRAILER = re.compile(r"^([\w-]+-by|Change-Id): .*$", re.IGNORECASE | re.MULTILINE)
+_TRAILER = re.compile(r"^([\w-]+-by|Change-Id|Agent-\w+): .*$", re.IGNORECASE | re.MULTILINE)
+_MERGE_HEADING = re.compile(r"\AMerge (agent/\w+: |.*)")
 
 
 def mine(
     repo: Repo, span: str, most: int, policy: Policy, settings: SandboxSettings
 ) -> Generator[tuple[str, Task | str]]:
     """Each commit that changes code and tests, the latest first, with its task or the reason for none."""
-    listing = repo.git("rev-list", "--no-merges", "--parents", f"-{most}", "--end-of-options", span, "--")
     with scratch_folder() as folder:
-        repo = repo.writing_to(folder / "objects")
-        for commit, parent in (pair for line in listing.splitlines() if len(pair := line.split()) == 2):
-            change = Difference(repo, paths_of(policy), repo.tree_of(parent), repo.tree_of(commit))
-            if change.changes_code and change.old_code_new_tests != change.base:
-                with closing(Examiner(Bench(repo, folder / "checks", parent, policy, settings))) as examiner:
-                    try:
-                        yield commit, _task(examiner, change, parent, commit)
-                    except SetupError:
-                        yield commit, "`setup` fails"
+        repo, paths = repo.writing_to(folder / "objects"), paths_of(policy)
+
+        def with_tests(commit: str, parent: str) -> Difference | None:
+            change = Difference(repo, paths, repo.tree_of(parent), repo.tree_of(commit))
+            return change if change.changes_code and change.old_code_new_tests != change.base else None
+
+        for commit, parent in _history(repo, f"-{most}", "--end-of-options", span):
+            if not (change := with_tests(commit, parent)):
+                continue
+            # A merge counts where its branch has the tests and the code in separate commits.
+            merged = _history(repo, f"{parent}..{commit}")[1:]
+            if any(with_tests(*pair) for pair in merged):
+                continue
+            prompt = _prompt(repo, commit, [one for one, _ in reversed(merged)])
+            with closing(Examiner(Bench(repo, folder / "checks", parent, policy, settings))) as examiner:
+                try:
+                    yield commit, _task(examiner, change, parent, commit, prompt)
+                except SetupError:
+                    yield commit, "`setup` fails"
 
 
-def _task(examiner: Examiner, change: Difference, parent: str, commit: str) -> Task | str:
+def _history(repo: Repo, *revisions: str) -> list[tuple[str, str]]:
+    """Each commit with its first parent, the latest first."""
+    rows = map(str.split, repo.git("rev-list", "--date-order", "--parents", *revisions, "--").splitlines())
+    return [(row[0], row[1]) for row in rows if row[1:]]
+
+
+def _prompt(repo: Repo, commit: str, merged: list[str]) -> str:
+    """The commit's message. For a merge that says no more than that it is one, those of its commits."""
+
+    def message(commit: str) -> str:
+        found = repo.objects.commit(commit)
+        text = _MERGE_HEADING.sub("", found.message) if found.parents[1:] else found.message
+        return _TRAILER.sub("", text).strip()
+
+    return message(commit) or "\n\n".join(filter(None, map(message, merged)))
+
+
+def _task(examiner: Examiner, change: Difference, parent: str, commit: str, prompt: str) -> Task | str:
     def run(tree: str) -> list[Case]:
         reports = [examiner.bench.run(tree, command) for command in examiner.commands(TEST, change.head)]
         return [c for report in reports for c in report.cases if report.complete or c.outcome != "passed"]
@@ -47,6 +74,8 @@ def _task(examiner: Examiner, change: Difference, parent: str, commit: str) -> T
     def passed(cases: list[Case]) -> set[str]:
         return {case.id for case in cases if case.outcome == "passed"}
 
+    if not prompt:
+        return "it has no message to serve as the prompt"
     if not passed(after := run(change.head)):
         return "no test passes with it"
     if not (before := run(change.old_code_new_tests)):
@@ -61,11 +90,8 @@ def _task(examiner: Examiner, change: Difference, parent: str, commit: str) -> T
     steady, again = passed(after) & passed(run(change.head)), passed(run(change.old_code_new_tests))
     if not (must_fix := steady - passed(before) - again):
         return "its tests are flaky"
-    message = _TRAILER.sub("", examiner.repo.objects.commit(commit).message).strip()
-    if not message:
-        return "it has no message to serve as the prompt"
     must_keep = _shortened(steady & passed(before) & again, [*before, *after])
-    return Task(commit[:12], message, sorted(must_fix), must_keep, base=parent, tests_from=commit)
+    return Task(commit[:12], prompt, sorted(must_fix), must_keep, base=parent, tests_from=commit)
 
 
 def _shortened(ids: set[str], cases: list[Case]) -> list[str]:

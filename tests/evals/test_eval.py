@@ -6,7 +6,7 @@ from git_agent.config import SandboxSettings
 from git_agent.workspace.sandbox import choose
 from git_agent.workspace.sandbox.landlock import Landlock
 from tests.evals.cluster_kit import cluster
-from tests.kit import FIX, ONE_WRITER, WRONG, reply, scripted, write
+from tests.kit import FIX, NEW_TESTS, ONE_WRITER, SHOP, TASK, WRONG, reply, scripted, write
 
 SECRET = "6600"
 CHECK = "checks:\n  test: python -m unittest\n"
@@ -155,6 +155,30 @@ def test_a_mined_task_works_and_is_scored_with_a_judge_script(shop):
     assert means(report, "score") == {"direct/right": pytest.approx(0.8 * 0.9 + 0.2 * 0.5)}
     (row,) = shop.agent("eval", "predictions")["predictions"]
     assert row["instance_id"] == task["id"] and "+    return sum(prices) * (100" in row["model_patch"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("commits", "merge_message", "prompt"),
+    [
+        ("git commit -qm Test tests; git commit -qam Fix", "Merge branch 'side'", "Test\n\nFix"),
+        ("git commit -qm Test tests; git commit -qam Fix", "Merge pull request #1\n\nDiscounts", "Discounts"),
+        ("git commit -qam Together", "Merge pull request #1\n\nDiscounts", "Together"),
+    ],
+)
+def test_a_merged_branch_is_mined_once(user, commits, merge_message, prompt):
+    user.create(SHOP).sh(f"git switch -qc side\n{NEW_TESTS}{FIX}git add -A; {commits}; git switch -q main")
+    user.sh(f'git merge -q --no-ff -m "{merge_message}" side')
+    (task,) = user.agent("eval", "mine")["tasks"]
+    assert (task["prompt"], task["base"]) == (prompt, user.sh("git rev-parse HEAD^"))
+
+
+@pytest.mark.slow
+def test_a_merged_run_is_mined_with_its_task_as_the_prompt(user):
+    user.create(SHOP).fix_shop()
+    user.agent("approve")
+    (task,) = user.agent("eval", "mine")["tasks"]
+    assert (task["prompt"], len(task["fail_to_pass"])) == (TASK, 2)
 
 
 @pytest.mark.slow
