@@ -1,12 +1,17 @@
-"""Signed runs, written straight to a repository: far more than there is time to run."""
+"""Signed runs and trials, written straight to a repository: far more than there is time to run."""
 
 import os
+import random
+from itertools import product
 
 from git_agent.config import Policy
 from git_agent.engine.run import Run
-from git_agent.evidence import chain, index, notes
+from git_agent.evals import results
+from git_agent.evals.arms import Arm
+from git_agent.evidence import chain, index, notes, signing
 from git_agent.evidence.events import Checked, Started, Step
 from git_agent.evidence.journal import Journal
+from git_agent.evidence.usage import Usage
 from git_agent.state.run import State
 from git_agent.state.summary import summarize
 from git_agent.store.objects import Entry
@@ -53,6 +58,23 @@ def unrelated(repo, base, count):
     tip = notes.tip(repo)
     noted = repo.commit(notes.added(repo, tip, lines), filter(None, [tip]), "Notes")
     repo.move([*moves, (notes.NOTES, noted, tip)])
+
+
+def evaluation(repo, tasks, providers, repeats):
+    id, chance, files = chain.new_id(), random.Random(0), {}
+    arms, names = [Arm("direct", f"agent{n}") for n in range(providers)], [f"task{n}" for n in range(tasks)]
+    header = results.Header(
+        chain.FORMAT, id, "", "made up", 0, arms, dict.fromkeys(names, ""), repeats, [], ""
+    )
+    for (number, task), (place, arm), repeat in product(enumerate(names), enumerate(arms), range(repeats)):
+        folder, solved = f"trials/{number}/{place}-{repeat}", chance.random() < 0.5
+        patch, usage = f"{folder}\n".encode() * 100, Usage(cost_usd=chance.random())
+        facts = solved, int(not solved), True, [], "ready", True, solved, True, "", 0, usage, chance.random()
+        about = chain.FORMAT, f"{id}/{folder}", task, arm.name
+        content = chain.canonical(results.Trial(*about, *facts, {}, [], {results.PATCH: chain.digest(patch)}))
+        files[f"{folder}/{results.RESULT}"], files[f"{folder}/{results.PATCH}"] = content, patch
+        files[f"{folder}/{results.SIGNATURE}"] = signing.sign(content).encode()
+    results.add(repo, id, {results.HEADER: chain.canonical(header), **files}, "Evaluation")
 
 
 def recorded(repo, base, rounds):

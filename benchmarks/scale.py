@@ -4,27 +4,18 @@ python -m benchmarks.scale [SHAPE...]
 """
 
 import multiprocessing
-import re
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
-from benchmarks import records
+from benchmarks import routes
 from benchmarks.timing import once
-from tests.kit import FIX, NEW_TESTS, SHOP, WORKFLOW, User, reply, scripted
-from tests.views_kit import CHROMIUM, QUIET, serving
+from tests.kit import FIX, NEW_TESTS, ONE_WRITER, SHOP, WORKFLOW, User, reply, scripted
+lazy from benchmarks import records
 
-ROUTES = (
-    "runs",
-    "costs",
-    "scorecards",
-    "evaluations",
-    "workflows/fix",
-    "runs/RUN",
-    *(f"runs/RUN/{part}" for part in ("detail", "diff", "report", "verify", "steps/STEP")),
-)
-LIGHT = "init,config list,workflow list,workflow validate fix,memory proposals,eval list,hooks install,doctor"
+LIGHT = """providers,gc,init,config list,workflow list,workflow show fix,workflow graph fix
+workflow validate fix,memory proposals,memory add FACT,hooks install,doctor"""
 LONG_DIFF = """for n in $(seq 50); do
 seq 250 | sed "s/.*/def rate_&(amount):\\n    return amount * & + $n\\n\\n/" > shop/rates_$n.py; done"""
 
@@ -35,7 +26,9 @@ def many_files(user):
 
 
 def many_runs(user):
-    records.unrelated(*records.opened(user), 10_000)
+    repo, base = records.opened(user)
+    records.unrelated(repo, base, 10_000)
+    records.evaluation(repo, tasks=500, providers=4, repeats=5)
     user.sh("git gc -q")
 
 
@@ -54,27 +47,32 @@ SHAPES = {
 }
 
 
-def commands(user, developer):
-    def timed(label, *args):
-        cost = once(user, "git", "agent", *(args or label.split()))
-        return f"`{label}`", f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB"
+def cost_of(user, label, *args):
+    cost = once(user, "git", "agent", *(args or label.split()))
+    command, comma, remark = label.partition(",")
+    return f"`{command}`{comma}{remark}", f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB"
 
+
+def commands(user, developer):
+    timed = partial(cost_of, user)
     agents = {"author": NEW_TESTS, "developer": developer, "reviewer": scripted("", reply("approved"))}
+    user.run("--steps", "0", writer="")  # The dashboard needs another run to compare with.
     yield timed("run", *user.run_args(WORKFLOW, **agents))
     run = user.agent("show")
     step = run["steps"][0]["id"]
-    yield from map(timed, ("list", "show", "log", "diff", "report", "why", "verify"))
+    yield from map(timed, ("list", "show", "log", "log --follow", "diff", "report", "why", "verify"))
     yield timed("show STEP", "show", step)
     yield timed("cas get STEP", "cas", "get", step)
     yield timed("export", "export", "--bundle", user.home / "bundle")
     yield timed("ask STEP QUESTION", "ask", step, "Why?")
     yield timed("wait")
-    yield from views(user, run["id"], step)
+    yield from routes.looking(user, run["id"], step)
     yield timed("approve")
     yield timed("verify BASE..HEAD", "verify", "HEAD^..HEAD")
     yield timed("check BASE..HEAD", "check", "HEAD^..HEAD")
     yield timed("blame FILE", "blame", "shop/pricing.py")
     yield timed("log COMMIT", "log", "HEAD")
+    yield from evaluating(user)
     yield timed("push")
     yield timed("fetch")
     yield timed("rollback", "rollback", "--to", "developer")
@@ -82,47 +80,37 @@ def commands(user, developer):
     yield from map(timed, ("continue", "deny -m Again", "merge --yes"))
     timed("rollback --to developer")  # Puts the fault back, for the fork that `acting` makes.
     yield timed("cancel")
-    yield from acting(user, run["id"], step)
-    yield from map(timed, ("providers", "gc", *LIGHT.split(",")))
+    yield from routes.acting(user, run["id"], step)
+    yield from batching(user)
+    user.configure(providers={"slow": scripted("sleep 600")})
+    user.agent("run", "Wait", "-w", "quick", "--provider", "slow", "--background")
+    yield timed("stop")
+    yield from map(timed, LIGHT.replace("\n", ",").split(","))
 
 
-def request(http, method, route, names, **body):
-    path = re.sub("RUN|STEP", lambda name: names[name[0]], route)
-    began = time.perf_counter()
-    response = http.request(method, f"/api/{path}", json=body or None, timeout=600)
-    assert response.is_success, f"{route}: {response.text}"
-    return f"`{method} /api/{route}`", f"{time.perf_counter() - began:.2f} s"
+def evaluating(user):
+    """Its one task is the commit that was just merged."""
+    timed, suite = partial(cost_of, user), user.home / "suite.yaml"
+    yield timed("eval mine", "eval", "mine", "--tasks", "1", "-o", suite)
+    for mode in ("single", "direct"):
+        arm = "--mode", mode, "--provider", "developer", "-w", user.home / "one.yaml"
+        yield timed(f"eval run --mode {mode}", "eval", "run", suite, *arm)
+        assert user.agent("eval", "report")["arms"][0]["solved"]["mean"] == 1
+    largest = max(user.agent("eval", "list")["evals"], key=lambda one: one["finished"])["id"]
+    arm = f"{largest}:{user.agent('eval', 'report', largest)['arms'][0]['name']}"
+    yield timed("eval list")
+    yield timed("eval report --html", "eval", "report", largest, "--html", user.home / "report.html")
+    yield timed("eval diff", "eval", "diff", largest, largest)
+    yield timed("eval predictions", "eval", "predictions", arm)
 
 
-def acting(user, run, step):
-    """Work that goes on in the background is not part of a route's time."""
-    names = {"RUN": run}
-
-    def post(action, **body):
-        return request(http, "POST", f"runs/RUN/{action}", names, **body)
-
-    with serving(user) as http:
-        yield post("fork", step=step)
-        names["RUN"] = user.agent("show")["id"]
-        yield post("continue")
-        yield post("deny", hash=user.agent("wait")["pending"]["hash"], why="Again")
-        yield post("approve", hash=user.agent("wait")["pending"]["hash"])
-        yield post("rollback", to="developer")
-        yield post("cancel")
-        yield request(http, "POST", "runs", {}, task="Tidy up", workflow="quick", providers=["developer"])
-        names["RUN"] = user.agent("show")["id"]
-        yield post("stop")
-
-
-def views(user, run, step):
-    with serving(user) as http:
-        http.get("/api/options").raise_for_status()
-        yield from (request(http, "GET", route, {"RUN": run, "STEP": step}) for route in ROUTES)
-        screens = Path(__file__).with_name("screens.py"), CHROMIUM, QUIET, http.link, run
-        shown = user.call([sys.executable, *screens])
-    assert not shown.returncode, shown.stderr
-    for label, seconds in (line.split("\t") for line in shown.stdout.splitlines()):
-        yield label, f"{float(seconds):.2f} s"
+def batching(user):
+    timed, tasks = partial(cost_of, user), user.home / "tasks"
+    tasks.write_text("".join(f"Fix fault {n}\n" for n in range(1000)))
+    yield timed("batch --dry-run, 1,000 tasks", "batch", tasks, "--provider", "developer", "--dry-run")
+    tasks.write_text("One\nTwo\n")
+    both = "-w", user.home / "one.yaml", "--provider", "developer", "--jobs", "2"
+    yield timed("batch, 2 tasks", "batch", tasks, *both)
 
 
 def measure(shape):
@@ -133,6 +121,7 @@ def measure(shape):
             (grower := multiprocessing.Process(target=grow, args=[user])).start()
             grower.join()
             assert grower.exitcode == 0
+        (user.home / "one.yaml").write_text(ONE_WRITER)
         user.sh("git clone -q --mirror . ../remote; git remote add origin ../remote")
         for label, cell in commands(user, FIX + LONG_DIFF * ("diff" in shape)):
             print(f"{shape}: {label} {cell}", file=sys.stderr, flush=True)

@@ -22,7 +22,14 @@ async def terminal():
 
 
 def dashboard(chromium, options, link, run):
-    pages = {"runs": ("", "a.row"), "a run's diff": (f"runs/{run}", ".sign"), "scorecards": ("scores", "h2")}
+    pages = {
+        "runs": ("", "a.row"),
+        "a run's diff": (f"runs/{run}", ".sign"),
+        "scorecards": ("scores", "h2"),
+        "a new run": ("new", "textarea"),
+        "two runs": (f"compare/{run}/{run}", ".sides"),
+        "the editor": ("workflows/fix", ".scroll svg"),
+    }
     with sync_playwright() as playwright:
         env = {"HOME": str(Path.home()), "PATH": os.defpath}
         page = playwright.chromium.launch(executable_path=chromium, args=options.split(), env=env).new_page()
