@@ -54,7 +54,7 @@ class Client(Reader):
             )
             if home.is_shadow(repo):
                 folders.catch_up(repo)
-            plan = start.plan(repo, given.task, options, settings)
+            plan = start.Planner(repo, settings).plan(given.task, options)
             run = steer.begin(repo, plan, settings, Progress(), 0)
             notices.said += plan.notices
             return notices.on(background.detach(run))

@@ -63,7 +63,7 @@ def command(
     options = start.Options(workflow, providers, gates, allow, base, budget, earlier=earlier, dry=dry_run)
     with folders.for_new_run() as repo, Terminal() as progress:
         options = options._replace(scorecards=lambda: _scorecards(repo))
-        plan = start.plan(repo, acting.text_from(task), options, settings)
+        plan = start.Planner(repo, settings).plan(acting.text_from(task), options)
         for notice in plan.notices:
             progress.notice(notice)
         if dry_run:

@@ -67,16 +67,22 @@ def entries(repo: Repo) -> list[Entry]:
     return [parse(id, read_text(path)) for id, path in _files(repo).items()]
 
 
-def relevant(repo: Repo, task: str) -> tuple[dict[str, str], list[str]]:
-    """The files that a run pins, and the ids left out: those that share the fewest words with the task."""
-    contents = {id: mask(read_text(path)) for id, path in _files(repo).items()}
-    texts, wanted = {id: parse(id, content).text for id, content in contents.items()}, _terms(task)
-    room, kept = BUDGET, set()
-    for id in sorted(texts, key=lambda id: -len(wanted & _terms(f"{id} {texts[id]}"))):
-        if len(texts[id]) <= room:
-            room -= len(texts[id])
-            kept.add(id)
-    return {id: contents[id] for id in contents if id in kept}, [id for id in contents if id not in kept]
+class Memory:
+    """The entries as runs pin them."""
+
+    def __init__(self, repo: Repo) -> None:
+        self._contents = {id: mask(read_text(path)) for id, path in _files(repo).items()}
+        self._texts = {id: parse(id, content).text for id, content in self._contents.items()}
+        self._terms = {id: _terms(f"{id} {text}") for id, text in self._texts.items()}
+
+    def relevant(self, task: str) -> tuple[dict[str, str], list[str]]:
+        """The files for this task, and the ids left out: those that share the fewest words with it."""
+        contents, wanted, room, kept = self._contents, _terms(task), BUDGET, set()
+        for id in sorted(contents, key=lambda id: -len(wanted & self._terms[id])):
+            if (size := len(self._texts[id])) <= room:
+                room -= size
+                kept.add(id)
+        return {id: contents[id] for id in contents if id in kept}, [id for id in contents if id not in kept]
 
 
 def _terms(text: str) -> set[str]:

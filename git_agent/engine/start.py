@@ -1,6 +1,7 @@
 """Turning a task and its options into the event that starts a run."""
 
 from collections.abc import Callable, Sequence
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from git_agent import scope
@@ -50,64 +51,86 @@ def checkout_policy(repo: Repo) -> Policy:
     return parse_policy(read_bounded(path) if path.exists() else repo.file("HEAD", POLICY_FILE))
 
 
-def plan(repo: Repo, task: str, options: Options, settings: UserSettings) -> Plan:
-    """Check everything that can be checked before anything is made."""
-    if repo.bare:
-        raise UserError("A run needs a checkout to merge into. Go to the repository's working tree.")
-    earlier = briefing.earlier_run(repo, options.earlier) if options.earlier else None
-    task = task.strip() or (f"Implement the outcome of: {earlier.start.task}" if earlier else "")
+class Planner:
+    """It reads each fact about the repository once, however many tasks it plans."""
+
+    def __init__(self, repo: Repo, settings: UserSettings) -> None:
+        if repo.bare:
+            raise UserError("A run needs a checkout to merge into. Go to the repository's working tree.")
+        self._repo, self._settings, self._policy = repo, settings, checkout_policy(repo)
+        self._memory = memory.Memory(repo)
+        self._earlier = cache(partial(briefing.earlier_run, repo))
+        self._commit, self._tree = cache(repo.require), cache(repo.tree_of)
+        self._target = cache(partial(_target, repo))
+        self._selector = cache(partial(Selector, repo, policy=self._policy))
+        self._workflow = cache(partial(_workflow, repo, policy=self._policy))
+
+    @cached_property
+    def _is_dirty(self) -> bool:
+        return not all(map(scope.matcher(scope.CACHES), self._repo.uncommitted()))
+
+    def plan(self, task: str, options: Options) -> Plan:
+        """Check everything that can be checked before anything is made."""
+        repo, policy, settings = self._repo, self._policy, self._settings
+        earlier = self._earlier(options.earlier) if options.earlier else None
+        task = _checked(
+            task.strip() or (f"Implement the outcome of: {earlier.start.task}" if earlier else "")
+        )
+        base = self._commit(options.base or "HEAD")
+        selector = self._selector(base)
+        risks = selector.risks(f"{task}\n{earlier.start.task}" if earlier else task)
+        choice = selector.choose(task, risky=bool(risks)) if options.workflow is None else None
+        name, why = choice or (options.workflow or "", "It was named with --workflow.")
+        workflow, mistakes = self._workflow(name)
+        target, background = self._target(options.base), [briefing.outcome(earlier)] if earlier else []
+        if workflow.deliver == "pull-request" or workflow.input == "issue":
+            forge = Forge(repo, target)
+            if workflow.input == "issue":
+                issue = forge.issue(task)
+                task += f": {one_line(issue.title)}" if issue.title and "\n" not in task else ""
+                background.append(briefing.issue(issue.text))
+                risks = risks or selector.risks(issue.text)
+        if workflow.input == "changes":
+            named = f"{earlier.start.base}..{earlier.state.now.head}" if earlier else task
+            base, changes = briefing.changes(repo, named, base, policy)
+            background = [changes]
+        (risky, risk), notices = _risk(workflow, risks), list(mistakes)
+        remembered, left_out = self._memory.relevant(task)
+        start = Started(
+            new_id(),
+            task,
+            workflow,
+            policy,
+            base,
+            self._tree(base),
+            target=target,
+            cast=_cast(workflow, options, policy, settings, notices),
+            allow=list(options.allow),
+            budget=settings.budget | policy.budget | options.budget,
+            gates=sorted(set(options.gates)),
+            risky=risky,
+            selection=f"{why}\n{risk}",
+            memory=remembered,
+        )
+        if left_out:
+            notices.append(
+                f"Memory is over its budget, so these are left out as least relevant: {some(left_out)}."
+            )
+        if self._is_dirty:
+            notices.append(
+                f"You have uncommitted changes. The agents start from {base[:12]} and will not see them."
+            )
+        return Plan(start, notices, mask("\n\n".join(background)))
+
+
+def _checked(task: str) -> str:
     if not task:
         raise UserError(
             'The task is empty. Say what to do, as in `git agent run "total() ignores its discount"`.'
         )
     if len(task) > MAX_TASK:
         raise UserError("The task is over the limit of 1 MiB. Put the detail in a file and name that file.")
-    base = repo.require(options.base or "HEAD")
-    policy = checkout_policy(repo)
-    selector = Selector(repo, base, policy)
-    risks = selector.risks(f"{task}\n{earlier.start.task}" if earlier else task)
-    choice = selector.choose(task, risky=bool(risks)) if options.workflow is None else None
-    name, why = choice or (options.workflow or "", "It was named with --workflow.")
-    workflow, notices = _workflow(repo, name, policy)
-    target, background = _target(repo, options.base), [briefing.outcome(earlier)] if earlier else []
-    if workflow.deliver == "pull-request" or workflow.input == "issue":
-        forge = Forge(repo, target)
-        if workflow.input == "issue":
-            issue = forge.issue(task)
-            task += f": {one_line(issue.title)}" if issue.title and "\n" not in task else ""
-            background.append(briefing.issue(issue.text))
-            risks = risks or selector.risks(issue.text)
-    if workflow.input == "changes":
-        named = f"{earlier.start.base}..{earlier.state.now.head}" if earlier else task
-        base, changes = briefing.changes(repo, named, base, policy)
-        background = [changes]
-    risky, risk = _risk(workflow, risks)
-    remembered, left_out = memory.relevant(repo, task)
-    start = Started(
-        new_id(),
-        task,
-        workflow,
-        policy,
-        base,
-        repo.tree_of(base),
-        target=target,
-        cast=_cast(workflow, options, policy, settings, notices),
-        allow=list(options.allow),
-        budget=settings.budget | policy.budget | options.budget,
-        gates=sorted(set(options.gates)),
-        risky=risky,
-        selection=f"{why}\n{risk}",
-        memory=remembered,
-    )
-    if left_out:
-        notices.append(
-            f"Memory is over its budget, so these are left out as least relevant: {some(left_out)}."
-        )
-    if not all(map(scope.matcher(scope.CACHES), repo.uncommitted())):
-        notices.append(
-            f"You have uncommitted changes. The agents start from {base[:12]} and will not see them."
-        )
-    return Plan(start, notices, mask("\n\n".join(background)))
+    return task
 
 
 def _risk(workflow: Workflow, words: list[str]) -> tuple[bool, str]:

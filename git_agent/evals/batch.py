@@ -105,13 +105,13 @@ class Batch:
 
     def plan(self, settings: UserSettings) -> list[str]:
         """Check every task that has yet to start. Returns what the user should know."""
-        mistakes: dict[str, str] = {}
+        planner, mistakes = start.Planner(self.repo, settings), dict[str, str]()
         for item in self.items:
             if item.run:
                 item.plan = start.Plan(item.run.start, []) if _can_go_on(item.run) else None
                 continue
             try:
-                plan = start.plan(self.repo, item.task.text, item.task.options, settings)
+                plan = planner.plan(item.task.text, item.task.options)
                 item.plan = plan._replace(start=replace(plan.start, run=item.id))
             except UserError as error:
                 mistakes.setdefault(str(error), item.task.place)

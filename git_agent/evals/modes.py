@@ -115,9 +115,8 @@ def orchestrated(arena: Arena, arm: Arm, workflow: Workflow, share: Spend) -> De
     if not repo.refs(RUNS):
         (file := arena.folder / "workflow.yaml").write_bytes(canonical(workflow))
         partner = [f"{role}={arm.partner}" for role in partners_roles(workflow)] if arm.partner else []
-        plan = start.plan(
-            repo, arena.task.prompt, start.Options(str(file), [arm.provider, *partner]), settings
-        )
+        options = start.Options(str(file), [arm.provider, *partner])
+        plan = start.Planner(repo, settings).plan(arena.task.prompt, options)
         plan = plan._replace(start=replace(plan.start, workflow=workflow, policy=arena.policy))
         steer.begin(repo, plan, settings, Progress(), 0)
     with opened(repo, next(iter(repo.refs(RUNS))).removeprefix(RUNS), settings, Progress()) as driver:

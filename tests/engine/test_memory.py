@@ -66,5 +66,5 @@ def test_over_the_budget_what_concerns_the_task_is_kept(user, repo):
     )
     (user.home / "private.md").write_text("private")
     (user.repo / memory.FOLDER / "link.md").symlink_to(user.home / "private.md")
-    kept, left_out = memory.relevant(repo, "修复折扣")
+    kept, left_out = memory.Memory(repo).relevant("修复折扣")
     assert (list(kept), left_out) == (["b"], ["a"])

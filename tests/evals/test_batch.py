@@ -81,6 +81,25 @@ def test_yaml_tasks_have_options_of_their_own_and_fresh_starts_again(user):
     assert results(fresh) == ["paused"] and fresh["runs"][0]["id"] != first["runs"][0]["id"]
 
 
+def test_more_tasks_are_planned_without_more_calls_of_git(user):
+    user.create().configure(providers={"a": scripted()})
+    git, calls, tasks = (user.bin / "git").readlink(), user.home / "calls", user.home / "tasks"
+    (user.bin / "git").unlink()
+    (user.bin / "git").write_text(f'#!/bin/sh\necho >> {calls}; exec {git} "$@"\n')
+    (user.bin / "git").chmod(0o755)
+
+    def planned(times):
+        calls.write_text("")
+        tasks.write_text("Fix the total\nDesign a new cart\n" * times)
+        # Not through git, which would put its own folder first on the PATH.
+        rows = user.sh(f"git-agent batch {tasks} --provider a --dry-run").splitlines()[:-1]
+        return [row.split()[0] for row in rows], len(calls.read_text())
+
+    (few, count), (many, count_for_many) = planned(1), planned(20)
+    assert len(set(few)) == 2 and many == few * 20
+    assert count_for_many == count > 1
+
+
 @pytest.mark.parametrize(
     ("text", "said"),
     [
