@@ -40,6 +40,10 @@ def test_a_run_goes_from_submission_to_a_merge_and_back(user, client):
     assert client.diff(run.id, step=run.steps[0].id) == []
     assert [(file.path, file.added) for file in client.diff(run.id)] == [("notes.txt", 1)]
     assert text(client.file(run.id, "notes.txt").lines[0]) == "one"
+    assert "checks" in text(client.file(run.id, ".git-agent/config.yaml").lines[0])
+    for no_file in ("", ".git-agent", "./notes.txt", "../shop/notes.txt", "notes.txt/one", "a\0\nb"):
+        with pytest.raises(UserError, match="has no file"):
+            client.file(run.id, no_file)
     assert "Add six" in client.step(run.id, run.steps[0].id).prompt
     assert [(card.role, card.visits) for card in client.scorecards()] == [("planner", 1), ("writer", 1)]
     assert client.costs()[0].usage.cost_usd is None

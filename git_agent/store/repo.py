@@ -11,7 +11,7 @@ from typing import NamedTuple
 from git_agent.change import SUBMODULE, Change
 from git_agent.errors import UserError
 from git_agent.store.git import Git
-from git_agent.store.objects import Entry, Objects
+from git_agent.store.objects import TREE, Entry, Objects
 
 _LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_CEILING_DIRECTORIES", "GIT_DISCOVERY_ACROSS_FILESYSTEM")
 _DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
@@ -171,10 +171,17 @@ class Repo:
         for row in re.finditer(rb"(\d+) \w+ (\w+)\t([^\0]+)\0", listing):
             yield row[1].decode(), row[2].decode(), os.fsdecode(row[3])
 
+    def entry(self, tree: str, path: str) -> Entry | None:
+        """What `files` has under this path, without listing the rest."""
+        found: Entry | None = Entry(TREE, f"{tree}^{{tree}}")
+        for name in path.split("/"):
+            found = self.objects.entries(found.id).get(name) if found and found.mode == TREE else None
+        return found if found and found.mode != TREE else None
+
     def file(self, tree: str, path: str) -> bytes | None:
         if "\n" not in path and "\r" not in path:
             return self.objects.find(f"{tree}:{path}")
-        entry = self.files(tree, path.__eq__).get(path)  # The reader takes names by the line.
+        entry = self.entry(tree, path)  # The reader takes names by the line.
         return self.objects.find(entry.id) if entry else None
 
     def uncommitted(self) -> list[str]:
