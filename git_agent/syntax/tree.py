@@ -31,6 +31,9 @@ SUBSCRIPTS = {"subscript", "subscript_expression", "index_expression"}
 _WRAPPERS = {"parenthesized_expression", "literal_element", "as_expression", "satisfies_expression"}
 # Comments that a compiler or runner acts on.
 _DIRECTIVE = re.compile(r"//go:build|// \+build|@(jest|vitest)-environment|// (Unordered o|O)utput:")
+_IMPORT_PHASE = re.compile(
+    rb"(?m)(^[ \t]*import[ \t]|\bimport(?=\.))[ \t.]*(defer|source)(?=\(|\s*\*|\s+[\w$]+\s+from\b)"
+)
 
 
 class Edit(NamedTuple):
@@ -79,6 +82,9 @@ def parse(path: str, content: bytes) -> Node:
     elif language(path) == "python" and b"lazy" in content:
         # The grammar knows no lazy imports. They are spelled as plain ones of the same length.
         content = re.sub(rb"(?m)^([ \t]*)lazy([ \t]+)(import|from)\b", rb"\1\3\2    ", content)
+    elif language(path) == "javascript":
+        # Nor do these know an import's phase.
+        content = _IMPORT_PHASE.sub(lambda found: found[1].ljust(len(found[0])), content)
     return _parser(*_GRAMMARS[path.rpartition(".")[2]]).parse(content).root_node
 
 
