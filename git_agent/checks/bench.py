@@ -70,7 +70,7 @@ class Bench:
         )
         # Changed code must not be able to poison the caches that the base's runs read.
         scratch = self._folder / (".base" if tree == self.base_tree else ".changed")
-        sandbox = Sandbox(self._settings, scratch, access)
+        sandbox = Sandbox(self._settings, scratch, access, for_project=True)
         self._stop_if_closed()
         self._holds, self.running_since = "", self.running_since or time.monotonic()
         timeout = self.policy.check_timeout

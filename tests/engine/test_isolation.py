@@ -47,6 +47,40 @@ def trespass(user, mode):
     return run
 
 
+LOGINS = (".claude/.credentials.json", ".codex/auth.json", ".kimi-code/credentials/a.json", "moved/.env")
+
+
+def with_model_keys(user, **policy):
+    user.create({**NOTES, ".git-agent/config.yaml": json.dumps(policy)})
+    user.write({f"../{name}": "made-up\n" for name in LOGINS})
+    user.env |= dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_AUTH_TOKEN", "LOCAL_KEY"), "made-up")
+    user.env |= {"SHOP_API_KEY": "the project's own", "QWEN_HOME": str(user.home / "moved")}
+    return user
+
+
+@pytest.mark.parametrize("mode", ["auto", pytest.param("landlock", marks=pytest.mark.slow)])
+def test_agents_get_model_keys_and_the_projects_code_does_not(user, mode):
+    look = f"cd; cat {' '.join(LOGINS)} 2>&1 | grep -c ^made-up$; env | grep -c =made-up"
+    blind = f'test "$(echo $({look}))" = "0 0" && test -n "$SHOP_API_KEY"'
+    with_model_keys(user, setup=blind, checks={"test": blind})
+    args = user.run_args(writer=f"echo $({look}) >notes.txt")
+    local = {"kind": "builtin", "url": "http://127.0.0.1:1", "model": "none", "key_env": "LOCAL_KEY"}
+    # The sandbox has a /tmp of its own, and that is where this user's home is.
+    sandbox = {"mode": mode, "readable": [str(user.home)]}
+    user.configure(providers=user.settings["providers"] | {"local": local}, sandbox=sandbox)
+    run = user.agent(*args)
+    assert run["verdict"] == "reviewable", run
+    assert user.sh("cat notes.txt", run["worktree"]) == "4 3"
+
+
+def test_a_check_that_misses_a_model_key_is_told_how_to_get_it(user):
+    with_model_keys(user, checks={"test": 'test ! -e new || : "${OPENAI_API_KEY:?}"'}).write({"new": ""})
+    said = user.call(["git", "agent", "check"])
+    assert said.returncode and "withholds OPENAI_API_KEY" in said.stdout + said.stderr
+    user.configure(sandbox={"env": ["OPENAI_API_KEY"]})
+    assert user.agent("check")["verdict"] == "reviewable"
+
+
 @pytest.mark.parametrize("mode", ["auto", pytest.param("landlock", marks=pytest.mark.slow)])
 def test_neither_an_agent_nor_a_check_reaches_the_users_things(user, mode):
     user.configure(sandbox={"mode": mode})

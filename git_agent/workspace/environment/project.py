@@ -146,7 +146,7 @@ class Project:
         return [path.removeprefix("./") for path in os.fsdecode(answer).split("\0")[:-1]]
 
     def sandbox(self, access: Access) -> Sandbox:
-        return Sandbox(self.settings, self.state / "scratch", access)
+        return Sandbox(self.settings, self.state / "scratch", access, for_project=True)
 
 
 @dataclass

@@ -18,10 +18,10 @@ from git_agent.workspace import process
 from git_agent.workspace.process import Finished, StartError
 from git_agent.workspace.sandbox import caches
 from git_agent.workspace.sandbox.backend import Backend, Job
-from git_agent.workspace.sandbox.hint import refusal_hint
+from git_agent.workspace.sandbox.hint import refusal_hint, withheld_hint
 from git_agent.workspace.sandbox.layout import Access, Layout, Planner
 from git_agent.workspace.sandbox.restore import Restorer
-from git_agent.workspace.sandbox.secrets import without_secrets
+from git_agent.workspace.sandbox.secrets import agent_logins, model_keys, without_secrets
 lazy from git_agent.workspace.tripwire import Tripwire
 
 __all__ = ["Access", "Sandbox", "choose", "refusal_hint"]
@@ -54,9 +54,14 @@ def _never_started(done: Finished) -> bool:
 
 
 class Sandbox:
-    """Runs programs with the given access. `scratch` holds their private temp folder and caches."""
+    """Runs programs with the given access. `scratch` holds their private temp folder and caches.
 
-    def __init__(self, settings: SandboxSettings, scratch: Path, access: Access) -> None:
+    One that is `for_project` runs tests or `setup`, which get none of the agents' keys and logins.
+    """
+
+    def __init__(
+        self, settings: SandboxSettings, scratch: Path, access: Access, *, for_project: bool = False
+    ) -> None:
         self._backend = choose(settings)
         self.isolation = self._backend.name
         self.airtight = self._backend.airtight
@@ -68,7 +73,9 @@ class Sandbox:
         if not os.path.lexists(self._cache):
             self._cache.mkdir(mode=0o700, exist_ok=True)
             caches.seed(self._cache)
-        self._planner = Planner(settings, access | Access((self.temp, self._cache)))
+        logins, keys = (agent_logins(), model_keys()) if for_project else ([], [])
+        self._planner = Planner(settings, access | Access((self.temp, self._cache)), logins)
+        self._withheld = [name for name in keys if name not in settings.env]
         self._passed = settings.env
 
     def tripwire(self, repo: Repo) -> Tripwire | None:
@@ -114,10 +121,11 @@ class Sandbox:
             done = Finished(127, f"Cannot start {argv[0]}: {error}\n")
         finally:
             undone = restorer.restore()
-        return replace(done, code=127 if _never_started(done) else done.code, output=done.output + undone)
+        said = done.output + undone + (withheld_hint(done.output, self._withheld) if done.code else "")
+        return replace(done, code=127 if _never_started(done) else done.code, output=said)
 
     def _environment(self, layout: Layout) -> dict[str, str]:
-        env = without_secrets(ambient_env())
+        env = {k: v for k, v in without_secrets(ambient_env()).items() if k not in self._withheld}
         if self._backend.on_host:
             env |= caches.with_users_downloads(self._cache)
             if layout.of(os.path.realpath(Path.home() / ".netrc")) == "hide":

@@ -35,3 +35,11 @@ def refusal_hint(output: str) -> str:
                 f"list it under `sandbox.writable` or `sandbox.readable` in {config}."
             )
     return ""
+
+
+def withheld_hint(output: str, variables: list[str]) -> str:
+    """A line on how to pass the withheld variables that the output names, or nothing."""
+    if not (named := ", ".join(name for name in variables if name in output)):
+        return ""
+    config = config_home() / "config.yaml"
+    return f"\nThe sandbox withholds {named} here; to share it, list it under `sandbox.env` in {config}.\n"

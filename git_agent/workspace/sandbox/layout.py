@@ -81,7 +81,8 @@ class Layout:
 class Planner:
     """Makes the layout anew for each run, since paths come and go."""
 
-    def __init__(self, settings: SandboxSettings, access: Access) -> None:
+    def __init__(self, settings: SandboxSettings, access: Access, secrets: Iterable[str] = ()) -> None:
+        self._secrets = [*secret_paths(), *secrets]
         # Resolved before any program has run: one could plant a link to gain its target.
         self._writable = _real([*access.writable, *_expanded(settings.writable)])
         self._opened = _real(_expanded(settings.readable))
@@ -95,7 +96,7 @@ class Planner:
             folder.mkdir(parents=True, exist_ok=True)
         shown = [path for path in config.iterdir() if "signing_key" not in path.name or path.suffix == ".pub"]
         asked = {*self._opened, *self._writable}
-        secrets = [path for path in _real(filter(os.path.exists, secret_paths())) if path not in asked]
+        secrets = [path for path in _real(filter(os.path.exists, self._secrets)) if path not in asked]
         ranked: list[tuple[Mode, list[str]]] = [
             ("read", self._opened),
             ("write", writable),

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from git_agent.config import config_home, data_home, user_settings
+from git_agent.config import UserSettings, config_home, data_home, user_settings
 from git_agent.errors import UserError
 
 _IN_HOME = (
@@ -71,6 +71,28 @@ _WITHHELD = re.compile(
     """,
     re.VERBOSE,
 )
+# Agents need the rest, and a project's tests do not.
+_MODEL_KEY = re.compile(
+    r"""
+    (ANTHROPIC|CLAUDE|(AZURE_)?OPENAI|CODEX|GEMINI|GOOGLE|QWEN|DASHSCOPE|BAILIAN|KIMI|MOONSHOT|OPENCODE|NOUS
+        |OPENROUTER|DEEPSEEK|MISTRAL|GROQ|XAI|ZAI|GLM|MINIMAX|TOGETHER|FIREWORKS|CEREBRAS)
+        _(\w+_)?(API_KEY|O?AUTH_TOKEN)
+    | AWS_BEARER_TOKEN_BEDROCK
+    """,
+    re.VERBOSE,
+)
+# The variable that moves an agent CLI's folder, its default, and the files in it that can hold a key.
+_AGENT_LOGINS = (
+    ("CLAUDE_CONFIG_DIR", ".claude", ".credentials.json settings.json settings.local.json"),
+    ("CLAUDE_CONFIG_DIR", "", ".claude.json"),
+    ("CODEX_HOME", ".codex", "auth.json config.toml .env"),
+    ("QWEN_HOME", ".qwen", "oauth_creds.json settings.json .env"),
+    ("KIMI_CODE_HOME", ".kimi-code", "credentials oauth config.toml"),
+    ("GEMINI_CLI_HOME", "", ".gemini/oauth_creds.json .gemini/gemini-credentials.json .gemini/.env"),
+    ("HERMES_HOME", ".hermes", "auth.json .anthropic_oauth.json config.yaml .env"),
+    ("XDG_DATA_HOME", ".local/share", "opencode/auth.json"),
+    ("XDG_CONFIG_HOME", ".config", "opencode/opencode.json opencode/opencode.jsonc git-agent/config.yaml"),
+)
 _CREDENTIAL_IN_CONFIG = re.compile(r"extraheader|credential\.|://[^/]+@", re.IGNORECASE)
 
 
@@ -91,13 +113,33 @@ def secret_paths() -> list[str]:
     ]
 
 
+def agent_logins() -> list[str]:
+    return [
+        f"{folder}/{name}"
+        for variable, default, names in _AGENT_LOGINS
+        for folder in {Path.home() / default, os.environ.get(variable)}
+        for name in names.split()
+        if folder
+    ]
+
+
+def model_keys() -> list[str]:
+    """The names of those that are set."""
+    named = {provider.key_env for provider in _settings().providers.values()}
+    return [name for name in os.environ if name in named or _MODEL_KEY.fullmatch(name)]
+
+
 @cache
 def signing_keys(config: Path) -> list[Path]:
     """The key that is made on first use, and the private half of the one that the settings name."""
-    named = ""
-    with suppress(UserError):  # No run starts with such settings, but `doctor` goes on.
-        named = os.path.expanduser(user_settings().signing_key.removesuffix(".pub"))  # noqa: PTH111
+    named = os.path.expanduser(_settings().signing_key.removesuffix(".pub"))  # noqa: PTH111
     return [config / name for name in ("signing_key", named) if name]
+
+
+def _settings() -> UserSettings:
+    with suppress(UserError):  # No run starts with such settings, but `doctor` goes on.
+        return user_settings()
+    return UserSettings()
 
 
 def without_secrets(env: Mapping[str, str]) -> dict[str, str]:
