@@ -160,7 +160,7 @@ class Places:
     def remove_worktree(self) -> None:
         with lock.held(lock_file(self._run.repo, "worktrees"), wait=True):
             remove(self._registered() or self._run.repo.common / "worktrees" / self._run.id)
-        remove(self._run.worktree)
+        scratch.discard(self._run.worktree)
         if "worktree" in self.__dict__:
             self.worktree.holds = ""
 
@@ -169,7 +169,7 @@ class Places:
         end_leftovers(self._run.folder)
         self.claim()
         self.remove_worktree()
-        remove(self._run.folder)
+        scratch.discard(self._run.folder)
 
     def has_edits(self) -> bool:
         """Whether the worktree, or what is staged there, differs from the run's tree."""
@@ -187,7 +187,7 @@ class Places:
         """Drop the copies and the judge's checkout, which a finished run no longer needs."""
         self._copies.clear()
         for name in DISPOSABLE:
-            remove(self._run.folder / name)
+            scratch.discard(self._run.folder / name)
 
     def held_out(self, tree: str) -> dict[str, Entry]:
         patterns = self._run.start.policy.held_out

@@ -27,8 +27,7 @@ from git_agent.state.run import State
 from git_agent.store.repo import Move, Repo
 from git_agent.text import one_line
 from git_agent.workflow.model import Workflow
-from git_agent.workspace import lock, sandbox
-from git_agent.workspace.files import remove
+from git_agent.workspace import lock, sandbox, scratch
 from git_agent.workspace.process import end_leftovers
 
 TRIALS = "refs/agent/trials/"
@@ -61,7 +60,7 @@ class TaskWork(Work, frozen=True):
                 end_leftovers(folder)
                 if held := self._perform(repo, folder, settings, share):
                     return held
-            remove(folder)
+            scratch.discard(folder)
             folder.with_name(f"{folder.name}.lock").unlink(missing_ok=True)
         return Outcome(
             msgspec.json.decode(repo.objects.read(f"{self.refs()[0]}:{results.RESULT}")).get("spent", {})

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from git_agent.workspace import lock
+from tests.kit import until
 
 EDIT = "echo $GIT_AGENT_RUN >>notes.txt"
 
@@ -46,6 +47,18 @@ def test_unmerged_work_stays(user):
     user.sh("git reflog expire --expire=now --all; git gc -q --prune=now")
     assert user.agent("rollback", cancelled["id"], "--to", "writer")["state"] == "paused"
     assert cancelled["id"] in user.sh(f"git show {cancelled['head']}:notes.txt")
+
+
+def test_a_large_worktree_is_gone_at_once_and_deleted_afterwards(user):
+    user.create().write({"../mine/kept": "mine"})
+    worktree = Path(user.run("--steps=0", writer=EDIT)["worktree"])
+    many = "mkdir __pycache__; cd __pycache__; seq 10001 | xargs touch"
+    user.sh(f"{many}; ln -s {user.home}/mine link; mkdir -p closed/in; chmod 0 closed", worktree)
+    assert user.agent("cancel")["state"] == "cancelled"
+    scratch = user.home / ".local/share/git-agent/scratch"
+    assert (worktree.exists(), scratch.exists()) == (False, True)
+    until(lambda: not any(scratch.iterdir()))
+    assert (user.home / "mine/kept").exists()
 
 
 def test_leftovers_and_old_results(user):
