@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks import routes
 from benchmarks.timing import once
-from tests.kit import FIX, NEW_TESTS, ONE_WRITER, SHOP, WORKFLOW, User, reply, scripted
+from tests.kit import FIX, NEW_TESTS, ONE_WRITER, SHOP, WORKFLOW, User, reply, scripted, until
 lazy from benchmarks import records
 
 LIGHT = """providers,gc,init,config list,workflow list,workflow show fix,workflow graph fix
@@ -126,6 +126,8 @@ def measure(shape):
         for label, cell in commands(user, FIX + LONG_DIFF * ("diff" in shape)):
             print(f"{shape}: {label} {cell}", file=sys.stderr, flush=True)
             yield label, cell
+            # What one command left to delete would slow down the next.
+            until(lambda: not any(user.home.glob(".local/share/git-agent/scratch/*/discarded")), 600)
 
 
 if __name__ == "__main__":
