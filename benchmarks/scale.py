@@ -9,10 +9,9 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks import routes
+from benchmarks import records, routes
 from benchmarks.timing import once
 from tests.kit import FIX, NEW_TESTS, ONE_WRITER, SHOP, WORKFLOW, User, reply, scripted, until
-lazy from benchmarks import records
 
 LIGHT = """providers,gc,init,config list,workflow list,workflow show fix,workflow graph fix
 workflow validate fix,memory proposals,memory add FACT,hooks install,doctor"""
@@ -117,7 +116,7 @@ def measure(shape):
     with tempfile.TemporaryDirectory() as home:
         user = User(Path(home)).create(SHOP, "git config gc.auto 0; git agent init")
         if grow := SHAPES[shape]:
-            # A child begins with its parent's peak of memory, so this process must stay small.
+            # In a process of its own, since it takes on the user's environment.
             (grower := multiprocessing.Process(target=grow, args=[user])).start()
             grower.join()
             assert grower.exitcode == 0

@@ -1,12 +1,19 @@
 """Timing a user's commands."""
 
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from typing import NamedTuple
+
+# A child begins with its parent's peak of memory, so a small process starts each command.
+TIMER = """
+import os, sys, time
+began = time.perf_counter()
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=[(os.POSIX_SPAWN_DUP2, 2, 1)])
+_, status, usage = os.wait4(child, 0)
+print(status, time.perf_counter() - began, usage.ru_maxrss / 1024)
+"""
 
 
 class Cost(NamedTuple):
@@ -15,15 +22,13 @@ class Cost(NamedTuple):
     """The peak of the largest process."""
 
 
-def once(user, *argv, exits=(0,)):
+def once(user, *argv):
     with tempfile.TemporaryFile() as said:
-        began = time.perf_counter()
-        process = subprocess.Popen(argv, cwd=user.repo, env=user.env, stdout=said, stderr=said)
-        _, status, usage = os.wait4(process.pid, 0)
-        taken, process.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
+        timer = [sys.executable, "-Sc", TIMER, *argv]
+        status, *cost = subprocess.check_output(timer, cwd=user.repo, env=user.env, stderr=said).split()
         said.seek(0)
-        assert process.returncode in exits, f"{argv}: {said.read()[-500:]}"
-    return Cost(taken, usage.ru_maxrss / 1024)
+        assert not int(status), f"{argv}: {said.read()[-500:]}"
+    return Cost(*map(float, cost))
 
 
 def median(user, *argv, times=11):

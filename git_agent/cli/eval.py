@@ -1,6 +1,8 @@
 import json
 import time
+from collections.abc import Callable
 from contextlib import closing
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
@@ -15,7 +17,6 @@ from git_agent.errors import UserError
 from git_agent.evals import html, report, results
 from git_agent.evals.arms import Mode
 from git_agent.evals.wording import SIGNIFICANT, TITLES, advice, caveats, figure
-from git_agent.store.repo import Repo
 from git_agent.text import count, one_line, some
 lazy from git_agent.engine.start import checkout_policy
 lazy from git_agent.evals import batch, design, evaluation
@@ -160,8 +161,8 @@ def report_(name: str | None, file: Path | None, as_json: bool) -> None:
 @output.json_option
 def diff(old: str, new: str, as_json: bool) -> None:
     """Compare two evaluations, or two arms, task by task. An EVAL left out is the latest."""
-    repo = home.locate().repo
-    found = report.diff(*_arm(repo, old), *_arm(repo, new))
+    load = cache(partial(results.load, home.locate().repo))
+    found = report.diff(*_arm(load, old), *_arm(load, new))
     if as_json:
         output.json(found)
         return
@@ -183,14 +184,14 @@ def diff(old: str, new: str, as_json: bool) -> None:
 def predictions(name: str, as_json: bool) -> None:
     """Print an arm's patches as SWE-bench predictions. They are JSON Lines."""
     repo = home.locate().repo
-    rows = list(report.predictions(repo, *_arm(repo, name)))
+    rows = list(report.predictions(repo, *_arm(partial(results.load, repo), name)))
     for row in [{"predictions": rows}] if as_json else rows:
         click.echo(json.dumps(row))
 
 
-def _arm(repo: Repo, text: str) -> tuple[results.Evaluation, str]:
+def _arm(load: Callable[[str | None], results.Evaluation], text: str) -> tuple[results.Evaluation, str]:
     name, _, arm = text.partition(":")
-    return results.load(repo, name or None), arm
+    return load(name or None), arm
 
 
 def _show(built: report.Json) -> None:
