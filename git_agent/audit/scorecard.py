@@ -2,7 +2,9 @@
 
 import os
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+lazy from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 
@@ -38,8 +40,9 @@ def load(repo: Repo, most_new: int | None = None) -> dict[tuple[str, str], Card]
     path = cache_home() / "scorecards" / f"{home.label(repo.common)}.json"
     known = _read(path, keys)
     if new := [journal for journal in journals if journal not in known][:most_new]:
-        with scratch(repo) as view:
-            known |= {journal: _samples(view, journal, trust) for journal in new}
+        # Most of a verification is waiting for git.
+        with scratch(repo) as view, ThreadPoolExecutor(4) as pool:
+            known |= zip(new, pool.map(partial(_samples, view, trust=trust), new), strict=True)
     known = {journal: known[journal] for journal in journals if journal in known}
     if new:
         _write(path, _Cache(keys, known))
