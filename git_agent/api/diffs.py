@@ -42,7 +42,7 @@ def between(repo: Repo, old: str, new: str, only: str | None = None) -> list[Fil
 
 def whole(repo: Repo, tree: str, path: str) -> File:
     """A file as the tree has it, for a finding whose line no diff shows."""
-    entry = repo.entry(tree, path)
+    entry = repo.files_at(tree, [path]).get(path)
     if not entry or (content := repo.objects.find(entry.id)) is None:
         raise UserError(f"The run's tree has no file {path}. A stage's own changes may show it.")
     rows = enumerate(content.decode(errors="replace").removesuffix("\n").split("\n"), 1)

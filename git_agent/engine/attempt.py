@@ -88,7 +88,7 @@ def attempt(
             made.trouble = Waiting("suspend", str(error))
         _look_back(made, place)
     if held_out and made.after != tree:
-        present = run.repo.files(made.after, held_out.__contains__)
+        present = run.repo.files_at(made.after, held_out)
         made.after = objects.edit_tree(
             made.after, {p: entry for p, entry in held_out.items() if p not in present}
         )

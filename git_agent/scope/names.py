@@ -75,7 +75,7 @@ _JVM_TEST = re.compile(r"[a-z0-9](Tests?|IT|TestCase)\.(java|kt|scala|groovy)$")
 _HINT = re.compile(
     r"/\.|test|spec|mock|e2e|cy|fixture|feature|customize|hand|plan|conf|setup|pluggy|nose|xdist|_helper"
     r"|jest|karma|playwright|wdio|ava[.-]|jasmine|mocha|junit|memory|/it/|prd|opencode|codeowners|jenkins"
-    r"|\.(?:md|pth|snap|golden|ambr|bats|ya?ml|txt)$"
+    r"|\.(?:md|pth|snap|golden|ambr|bats|ya?ml)$|entry_points"
 )
 # HFS+ ignores these, so that `AGENTS\u200c.md` opens as `AGENTS.md`.
 _INVISIBLE = dict.fromkeys([*range(0x200C, 0x2010), *range(0x202A, 0x202F), *range(0x206A, 0x2070), 0xFEFF])

@@ -4,11 +4,11 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from git_agent.change import SUBMODULE, Change
+from git_agent.change import ABSENT, SUBMODULE, Change
 from git_agent.errors import UserError
 from git_agent.store.git import Git
 from git_agent.store.objects import TREE, Entry, Objects
@@ -153,11 +153,15 @@ class Repo:
         return self.git.using("core.quotePath=false").raw(*_DIFF, "-M", *(options or ["-p"]), old, new)
 
     def paths(self, tree: str) -> list[str]:
-        """Sorted. The last answer is shared, since much asks about a run's base, and a tree can be huge."""
-        if (listed := self._listed)[0] != tree:
+        """Sorted, and not to be changed. A tree can be huge, so all but the first are derived from that."""
+        if not self._listed[0]:
             names = self.git.fields("ls-tree", "-r", "-z", "--name-only", "--full-tree", tree)
-            listed = self._listed = tree, sorted(names)
-        return listed[1]
+            self._listed = tree, sorted(names)
+        first, paths = self._listed
+        changes = self.changes(first, tree)
+        added = [change.path for change in changes if change.old_mode == ABSENT]
+        gone = {change.path for change in changes if change.new_mode == ABSENT}
+        return sorted([path for path in paths if path not in gone] + added) if added or gone else paths
 
     def files(self, tree: str, wanted: Callable[[str], object] = bool) -> dict[str, Entry]:
         return {path: Entry(mode, id) for mode, id, path in self._rows(tree) if wanted(path)}
@@ -171,17 +175,22 @@ class Repo:
         for row in re.finditer(rb"(\d+) \w+ (\w+)\t([^\0]+)\0", listing):
             yield row[1].decode(), row[2].decode(), os.fsdecode(row[3])
 
-    def entry(self, tree: str, path: str) -> Entry | None:
-        """What `files` has under this path, without listing the rest."""
-        found: Entry | None = Entry(TREE, f"{tree}^{{tree}}")
-        for name in path.split("/"):
-            found = self.objects.entries(found.id).get(name) if found and found.mode == TREE else None
-        return found if found and found.mode != TREE else None
+    def files_at(self, tree: str, paths: Iterable[str]) -> dict[str, Entry]:
+        """What `files` has under these paths, without listing the rest."""
+        entries = cache(self.objects.entries)
+
+        def find(path: str) -> Entry | None:
+            found: Entry | None = Entry(TREE, f"{tree}^{{tree}}")
+            for name in path.split("/"):
+                found = entries(found.id).get(name) if found and found.mode == TREE else None
+            return found
+
+        return {path: entry for path in paths if (entry := find(path)) and entry.mode != TREE}
 
     def file(self, tree: str, path: str) -> bytes | None:
         if "\n" not in path and "\r" not in path:
             return self.objects.find(f"{tree}:{path}")
-        entry = self.entry(tree, path)  # The reader takes names by the line.
+        entry = self.files_at(tree, [path]).get(path)  # The reader takes names by the line.
         return self.objects.find(entry.id) if entry else None
 
     def uncommitted(self) -> list[str]:

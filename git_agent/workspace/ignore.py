@@ -17,7 +17,7 @@ def literal(path: str) -> str:
 
 def rules(repo: Repo, tree: str) -> list[str]:
     """Caches, and every `.gitignore` as it applies from the top. Deeper ones come later and win."""
-    found = repo.files(tree, is_rule_file).items()
+    found = repo.files_at(tree, filter(is_rule_file, repo.paths(tree))).items()
     texts = {path: repo.objects.read(entry.id) for path, entry in found if entry.mode != SYMLINK}
     return [*scope.CACHES, *joined(texts)]
 

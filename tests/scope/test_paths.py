@@ -13,7 +13,8 @@ NAMES = {
     "src/__mocks__/a.js src/tests.rs m/src/test/java/A.java FooTest.java spec/a_spec.rb spec/fixtures/a.yml "
     "tests/fixtures/package.json test_a.py src/a.test.mjs src/testUtils.js internal/testutil/a.go",
     "test-config": "conftest.py tests/ConfTest.py src/sitecustomize.py a.pth pytest.py pytest/__main__.py "
-    "pytest.ini web/jest.config.ts vitest.setup.js src/setupTests.ts .mocharc.yml .rspec spec/spec_helper.rb",
+    "a.egg-info/entry_points.txt pytest.ini web/jest.config.ts vitest.setup.js src/setupTests.ts "
+    ".mocharc.yml .rspec spec/spec_helper.rb",
     "spec": "SPEC.md docs/specs/a.md spec/openapi.yaml PLAN.md specs/001/tasks.md",
     "handoff": "HANDOFF.md docs/handoff.md",
     "memory": "AGENTS.md a/CLAUDE.md tests/agents.MD AGENTS\u200c.md .git-agent/memory/a .cursor/rules/a.mdc "

@@ -149,6 +149,8 @@ def test_any_sequence_of_swaps_is_seen_and_undone(user, monkeypatch):
             user.sh(f"rm -rf {name}; {pick.choice(makers).format(name, turn)}", checkout.path)
         on_disk = user.sh("find . -type f -o -type l", checkout.path).replace("./", "").split()
         trees.append(checkout.snapshot())
-        assert {*checkout.repo.files(trees[-1]), ".git"} == set(on_disk)
+        assert {*(files := checkout.repo.files(trees[-1])), ".git"} == set(on_disk)
+        assert checkout.repo.paths(trees[-1]) == sorted(files)
+        assert checkout.repo.files_at(trees[-1], [*files, "a", "a/b", "dir", "new"]) == files
         checkout.reset(wanted := pick.choice(trees))
         assert changed(checkout, wanted) == ""

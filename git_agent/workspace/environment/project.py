@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from git_agent.change import ABSENT, Change
+from git_agent.change import Change
 from git_agent.config import SandboxSettings
 from git_agent.evidence.finding import Finding
 from git_agent.store.repo import Repo
@@ -47,7 +47,7 @@ def _lists_dependencies(path: str) -> bool:
 
 
 class Tree:
-    """The paths of a tree. Any but the base is known by how it differs from the base."""
+    """The paths of a tree, and how it differs from the base."""
 
     def __init__(self, repo: Repo, id: str, base: Tree | None = None) -> None:
         self.repo, self.id, self.base = repo, id, base or self
@@ -58,12 +58,7 @@ class Tree:
 
     @cached_property
     def paths(self) -> list[str]:
-        if self.base is self:
-            return self.repo.paths(self.id)
-        if not (moved := {c.path for c in self.changes if ABSENT in (c.old_mode, c.new_mode)}):
-            return self.base.paths
-        added = [c.path for c in self.changes if c.old_mode == ABSENT]
-        return sorted([path for path in self.base.paths if path not in moved] + added)
+        return self.repo.paths(self.id)
 
     def has(self, path: str) -> bool:
         """Whether this is a file or folder of the tree."""
