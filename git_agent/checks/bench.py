@@ -111,8 +111,9 @@ def _is_lasting(report: Report, *, is_base: bool) -> bool:
 
 
 def _save(entry: Path, report: Report) -> None:
-    with suppress(OSError):  # a cache may always be missing
+    with suppress(OSError, UnicodeEncodeError):  # a cache may always be missing
+        content = msgspec.json.encode(msgspec.structs.replace(report, output=mask(report.output)))
         entry.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=entry.parent, delete=False) as draft:
-            draft.write(canonical(msgspec.structs.replace(report, output=mask(report.output))))
+            draft.write(content)
         os.replace(draft.name, entry)  # noqa: PTH105

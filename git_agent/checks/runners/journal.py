@@ -1,5 +1,6 @@
 """The files in which our reporters, inside Python and Node, write a line of JSON for each event."""
 
+import io
 import json
 
 import msgspec
@@ -36,7 +37,7 @@ def read(launch: Launch) -> list[Run]:
     runs = []
     for path in launch.written(".jsonl"):
         run = Run("unknown")
-        for line in content(path).splitlines():
+        for line in io.BytesIO(content(path)):
             try:
                 entry = decoder.decode(line)
             except msgspec.DecodeError, UnicodeError:

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache
@@ -35,6 +36,10 @@ class Result(Struct):
     """The file or package that the id starts with, when that is not `file`."""
     templated: bool = False
     """The last title was made by filling in `name`."""
+
+    def __post_init__(self) -> None:
+        # These long paths are most of a large suite's memory.
+        self.file, self.home = sys.intern(self.file), sys.intern(self.home)
 
 
 @dataclass
