@@ -131,7 +131,8 @@ class Objects:
             end = raw.index(b"\0", at)
             mode, _, name = os.fsdecode(raw[at:end]).partition(" ")
             at = end + 1 + self._id_size
-            found[name] = Entry(mode, raw[end + 1 : at].hex())
+            # Some old programs wrote a folder's mode with a leading zero.
+            found[name] = Entry(mode.lstrip("0"), raw[end + 1 : at].hex())
         return found
 
     def edit_tree(self, tree: str | None, edits: Mapping[str, Entry | None]) -> str:

@@ -140,6 +140,12 @@ def test_folders_and_files_that_their_owner_cannot_read(monkeypatch):
     assert status == 0
 
 
+def test_ignore_rules_are_found_below_a_zero_padded_folder(user):
+    repo = Repo.discover(user.create({"a/.gitignore": "/out\n"}).repo)
+    padded = repo.objects.write(b"0" + repo.objects.read("HEAD^{tree}"), "tree")
+    assert ignore.rules(repo, padded)[-1] == "/a/out"
+
+
 def test_any_sequence_of_swaps_is_seen_and_undone(user, monkeypatch):
     checkout, base = lent(user, monkeypatch)
     pick, trees = random.Random(4), [base]
