@@ -51,6 +51,19 @@ def test_packages_are_linked_and_the_judges_links_restored(user):
     assert judge.checkout.snapshot() == tree
 
 
+@pytest.mark.parametrize("folder", [".", "web"])
+def test_packages_shared_with_another_checkout_lead_to_the_tree(user, folder):
+    """As when one worktree's `node_modules` is a link to another's."""
+    user.commit({".gitignore": "node_modules\n", f"{folder}/package.json": "{}", "lib/index.js": "old"})
+    user.write({"../main/lib/index.js": "theirs", "../main/vendor/index.js": "vendor"})
+    user.sh(
+        f"mkdir -p ../main/{folder}/node_modules; ln -s ~/main/{folder}/node_modules {folder};"
+        f"ln -sr ../main/lib ../main/vendor ../main/{folder}/node_modules"
+    )
+    read = f"cd {folder}/node_modules; cat lib/index.js vendor/index.js"
+    assert user.judge().run(read, user.tree({"lib/index.js": "new"})) == "newvendor"
+
+
 @pytest.mark.parametrize(
     ("files", "unmet"),
     [

@@ -77,7 +77,15 @@ class Node:
         for top in (self.project.path, *self.project.sources):
             if (found := inside(target, top)) is not None:
                 return None if "node_modules" in found.split("/") else found
-        return None
+        shared = (inside(target, top) for top in self._lenders)
+        return next((found for found in shared if found == "" or (found and self.base.has(found))), None)
+
+    @cached_property
+    def _lenders(self) -> set[Path]:
+        """Other checkouts of the project, to whose `node_modules` the user's is a link."""
+        places = (Path(folder, "node_modules") for folder in {"", *self.base.folders("package.json")})
+        links = {place: link.resolve() for place in places if (link := self.project.top / place).is_symlink()}
+        return {real.parents[len(p.parts) - 1] for p, real in links.items() if str(real).endswith(f"/{p}")}
 
     def _mirror(self, source: Path, scope: str = "") -> dict[str, Layout]:
         layout: dict[str, Layout] = {}
