@@ -1,17 +1,14 @@
 """Scorecards from the latest runs whose evidence verifies. Each journal commit is verified once."""
 
-import os
-from contextlib import suppress
 from functools import partial
-from pathlib import Path
 lazy from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 
+from git_agent import cache
 from git_agent.audit.scratch import scratch
 from git_agent.audit.trust import Trust, own_keys, trusted
 from git_agent.audit.verify import verify_journal
-from git_agent.config import cache_home
 from git_agent.engine import home, scorecard
 from git_agent.engine.scorecard import Card, Sample
 from git_agent.errors import UserError
@@ -37,15 +34,16 @@ def load(repo: Repo, most_new: int | None = None) -> dict[tuple[str, str], Card]
     trust = trusted(repo, None).including(own_keys())
     # What was verified holds only while the same keys are trusted.
     keys = repr([entry for entry in trust.entries if entry in trust.valid(entry.key)])
-    path = cache_home() / "scorecards" / f"{home.label(repo.common)}.json"
-    known = _read(path, keys)
+    entry = f"scorecards/{home.label(repo.common)}.json"
+    kept = cache.recall(entry, _Cache)
+    known = kept.runs if kept and kept.trust == keys else {}
     if new := [journal for journal in journals if journal not in known][:most_new]:
         # Most of a verification is waiting for git.
         with scratch(repo) as view, ThreadPoolExecutor(4) as pool:
             known |= zip(new, pool.map(partial(_samples, view, trust=trust), new), strict=True)
     known = {journal: known[journal] for journal in journals if journal in known}
     if new:
-        _write(path, _Cache(keys, known))
+        cache.keep(entry, _Cache(keys, known))
     return scorecard.cards(sample for samples in known.values() for sample in samples)
 
 
@@ -56,19 +54,3 @@ def _samples(repo: Repo, journal: str, trust: Trust) -> list[Sample]:
     except UserError:  # A later format, or objects that this clone lacks.
         return []
     return scorecard.samples(state.events) if state and not problems else []
-
-
-def _read(path: Path, keys: str) -> dict[str, list[Sample]]:
-    try:
-        cache = msgspec.json.decode(path.read_bytes(), type=_Cache)
-    except OSError, msgspec.DecodeError:
-        return {}
-    return cache.runs if cache.trust == keys else {}
-
-
-def _write(path: Path, cache: _Cache) -> None:
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{os.urandom(4).hex()}")
-        draft.write_bytes(msgspec.json.encode(cache))
-        draft.replace(path)

@@ -1,17 +1,15 @@
 """Running a check's command on any tree, in a clean checkout, with results cached."""
 
-import os
-import tempfile
 import time
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
+from git_agent import cache
 from git_agent.checks.results import Report, Selection
 from git_agent.checks.suite import run_tests
-from git_agent.config import POLICY_FILE, Command, Policy, SandboxSettings, cache_home
+from git_agent.config import POLICY_FILE, Command, Policy, SandboxSettings
 from git_agent.errors import UserError
 from git_agent.evidence.chain import canonical, digest
 from git_agent.evidence.finding import Finding
@@ -60,10 +58,9 @@ class Bench:
         self._lay(tree)
         prepared = self._environment.prepare(tree)
         self.doubts[tree] = prepared.doubts
-        entry = cache_home() / "results" / digest(canonical([_CACHE_FORMAT, tree, command, prepared.key]))
-        if cached and not only:
-            with suppress(OSError, msgspec.DecodeError):
-                return msgspec.json.decode(entry.read_bytes(), type=Report)
+        entry = f"results/{digest(canonical([_CACHE_FORMAT, tree, command, prepared.key]))}"
+        if cached and not only and (known := cache.recall(entry, Report)):
+            return known
         writable = (self._checkout.path, self._checkout.git_dir)
         access = (
             Access(writable, (self.repo.top, self.repo.objects.folder, *self.repo.stores())) | prepared.access
@@ -79,9 +76,9 @@ class Bench:
         )
         self._stop_if_closed()
         overwritten = self._checkout.git.fields("diff", "--name-only", "-z", "--ignore-submodules")
-        report = msgspec.structs.replace(report, overwritten=overwritten)
+        report = replace(report, overwritten=overwritten)
         if not only and _is_lasting(report, is_base=tree == self.base_tree):
-            _save(entry, report)
+            cache.keep(entry, replace(report, output=mask(report.output)))
         return report
 
     def _lay(self, tree: str) -> None:
@@ -108,12 +105,3 @@ def _is_lasting(report: Report, *, is_base: bool) -> bool:
     if report.timed_out or (report.runner and not report.complete):
         return False
     return not report.exit_code or (is_base and any(case.outcome == "passed" for case in report.cases))
-
-
-def _save(entry: Path, report: Report) -> None:
-    with suppress(OSError, UnicodeEncodeError):  # a cache may always be missing
-        content = msgspec.json.encode(msgspec.structs.replace(report, output=mask(report.output)))
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=entry.parent, delete=False) as draft:
-            draft.write(content)
-        os.replace(draft.name, entry)  # noqa: PTH105
