@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from git_agent.change import FILE
+from git_agent.change import FILE, SYMLINK
 from git_agent.config import POLICY_FILE, SandboxSettings, UserSettings, cache_home, data_home, parse_policy
 from git_agent.evals import remote
 from git_agent.evals.suite import Task, is_url
@@ -21,6 +21,7 @@ from git_agent.workspace.environment.project import Project, Tree
 from git_agent.workspace.files import remove
 
 _HISTORY = 100
+_SETTINGS = ".git-agent"
 _MANIFESTS = ("package.json", "pyproject.toml", "setup.py")
 _INSTALLED = {"node_modules": "", ".venv": "pyvenv.cfg", "venv": "pyvenv.cfg", "env": "pyvenv.cfg"}
 
@@ -60,18 +61,23 @@ class Arena:
         else:
             files = {path: Entry(FILE, repo.objects.write(t.encode())) for path, t in self.task.files.items()}
             base = repo.commit(repo.objects.edit_tree(None, files), [], "The project")
-        repo.git.using(GIT_LFS_SKIP_SMUDGE="1")("reset", "-q", "--hard", base)
+        # Agents and tests get checkouts of their own. From this one the engine reads only settings.
+        has_links = any(row.startswith(SYMLINK) for row in repo.git.fields("ls-tree", "-rz", base, _SETTINGS))
+        (repo.git_dir / "info").mkdir()
+        (repo.git_dir / "info/sparse-checkout").write_text("/*" if has_links else f"/*\n!/*/\n/{_SETTINGS}/")
+        repo.git.using("core.sparseCheckout=true", GIT_LFS_SKIP_SMUDGE="1")("reset", "-q", "--hard", base)
         (self.folder / "ready").touch()
 
     def _lend_packages(self) -> Iterator[Path]:
         """Link the user's installed packages into the checkout, where the engine looks for them."""
         if not self.source:
             return
-        manifests = (Path(path) for path in self.repo.paths(self.base) if path.endswith(_MANIFESTS))
+        manifests = (Path(path) for path in self.repo.paths(self.base_tree) if path.endswith(_MANIFESTS))
         for folder in {Path(), *(path.parent for path in manifests)}:
             for name, sign in _INSTALLED.items():
                 packages, link = self.source.top / folder / name, self.repo.top / folder / name
                 if (packages / sign).exists() and not os.path.lexists(link):
+                    link.parent.mkdir(parents=True, exist_ok=True)
                     link.symlink_to(packages)
                 if link.is_symlink() and link.readlink() == packages:
                     yield packages

@@ -65,7 +65,9 @@ class Repo:
         """The same repository, with new objects going to this folder and not into it."""
         (folder / "info").mkdir(parents=True, exist_ok=True)
         (folder / "info/alternates").write_bytes(os.fsencode(self.objects.folder) + b"\n")
-        return Repo(self.top, self.git_dir, self.common, self.objects.algorithm, bare=self.bare, aside=folder)
+        repo = Repo(self.top, self.git_dir, self.common, self.objects.algorithm, bare=self.bare, aside=folder)
+        repo._listed = self._listed
+        return repo
 
     @cached_property
     def config(self) -> dict[str, str]:
