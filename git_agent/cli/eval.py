@@ -16,7 +16,7 @@ from git_agent.engine import home
 from git_agent.errors import UserError
 from git_agent.evals import html, report, results
 from git_agent.evals.arms import Mode
-from git_agent.evals.wording import SIGNIFICANT, TITLES, advice, caveats, figure
+from git_agent.evals.wording import SIGNIFICANT, TITLES, advice, caveats, figure, warnings
 from git_agent.text import count, one_line, some
 lazy from git_agent.engine.start import checkout_policy
 lazy from git_agent.evals import batch, design, evaluation
@@ -133,9 +133,8 @@ def list_(as_json: bool) -> None:
     for row in rows:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(row["started"] / 1000))
         done = f"{row['finished']}/{row['planned']} trials"
-        output.line(
-            row["id"], when, done.ljust(14), one_line(row["suite"], 40), output.style(row["notice"], dim=True)
-        )
+        doubts = output.style(" ".join(warnings(row["notice"], row["untrusted"])), dim=True)
+        output.line(row["id"], when, done.ljust(14), one_line(row["suite"], 40), doubts)
     if not rows:
         output.line("There are no evaluations yet. Try `git agent eval run offline`.")
 
@@ -175,7 +174,8 @@ def diff(old: str, new: str, as_json: bool) -> None:
         output.line(
             f"  The change in solved tasks {'is ' * (row['p'] < SIGNIFICANT)}{sure} (p = {row['p']:.2g}).\n"
         )
-    output.line(output.style(found["notice"], fg="yellow"))
+    for line in warnings(found["notice"], found["untrusted"]):
+        output.line(output.style(line, fg="yellow"))
 
 
 @command.command("predictions")
@@ -184,7 +184,10 @@ def diff(old: str, new: str, as_json: bool) -> None:
 def predictions(name: str, as_json: bool) -> None:
     """Print an arm's patches as SWE-bench predictions. They are JSON Lines."""
     repo = home.locate().repo
-    rows = list(report.predictions(repo, *_arm(partial(results.load, repo), name)))
+    found, arm = _arm(partial(results.load, repo), name)
+    rows = list(report.predictions(repo, found, arm))
+    for line in warnings(found.header.notice, found.untrusted):
+        output.aside(line)
     for row in [{"predictions": rows}] if as_json else rows:
         click.echo(json.dumps(row))
 

@@ -139,7 +139,7 @@ class Collector:
                     self._drop_folder(folder, f"Its trial was interrupted over {_CACHE_DAYS} days ago.")
 
     def _caches(self) -> None:
-        for folder in (cache_home() / "results", cache_home() / "python"):
+        for folder in (cache_home() / name for name in ("results", "python", "signers")):
             if old := list(_unused(folder)):
                 reason = f"{len(old)} of its entries are over {_CACHE_DAYS} days old."
                 self._drop(Item("cache", str(folder), reason), partial(_clear_all, old))

@@ -13,6 +13,7 @@ from git_agent.evals import results, stats
 from git_agent.evals.arms import Arm
 from git_agent.evals.results import Evaluation, Trial
 from git_agent.evals.score import is_false_success, parts, score
+from git_agent.evidence.chain import digest
 from git_agent.store.repo import Repo
 
 Json = dict[str, Any]
@@ -139,7 +140,14 @@ def diff(old: Evaluation, old_arm: str, new: Evaluation, new_arm: str) -> Json:
             | {name: stats.amount([*values.values()]) for name, values in changes.items()}
         )
     notice = old.header.notice or new.header.notice
-    return {"old": old.header.id, "new": new.header.id, "notice": notice, "arms": rows}
+    untrusted = sum({one.header.id: one.untrusted for one in (old, new)}.values())
+    return {
+        "old": old.header.id,
+        "new": new.header.id,
+        "notice": notice,
+        "untrusted": untrusted,
+        "arms": rows,
+    }
 
 
 def _unjudged(evaluation: Evaluation) -> Evaluation:
@@ -171,6 +179,8 @@ def predictions(repo: Repo, evaluation: Evaluation, arm: str) -> Iterator[Json]:
     for folder, trial in evaluation.trials.items():
         if trial.arm == first and folder.endswith("-0"):
             patch = repo.objects.read(f"{EVALS}{evaluation.header.id}:{folder}/{results.PATCH}")
+            if digest(patch) != trial.files.get(results.PATCH):
+                raise UserError(f"What is stored for {trial.task} is not the patch that was graded.")
             yield {
                 "instance_id": trial.task,
                 "model_name_or_path": first,

@@ -1,10 +1,12 @@
 """An evaluation's results in git, under `refs/agent/evals/`. They hold facts; scores are derived."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from git_agent import cache
 from git_agent.audit.remote import EVALS
 from git_agent.audit.trust import own_keys, trusted
 from git_agent.change import FILE
@@ -117,19 +119,32 @@ def load(repo: Repo, name: str | None) -> Evaluation:
 
 
 def read(repo: Repo, header: Header) -> Evaluation:
-    ids = {p: e.id for p, e in repo.files(EVALS + header.id).items() if p.endswith((RESULT, SIGNATURE))}
-    files = dict(zip(ids, repo.objects.read_many(list(ids.values())), strict=True))
-    evaluation, trust, untrusted = Evaluation(header, {}, {}), trusted(repo, None).including(own_keys()), 0
-    for path, raw in (item for item in files.items() if item[0].endswith(f"/{RESULT}")):
-        what, folder = f"{path} of evaluation {header.id}", path.removesuffix(f"/{RESULT}")
-        if path.startswith("tasks/"):
-            vetted = chain.decode(raw, Vetted, what)
-            evaluation.vetted[vetted.task] = vetted
+    tip = repo.tip(EVALS + header.id)
+    files = repo.files(tip, lambda path: path.endswith((f"/{RESULT}", f"/{SIGNATURE}")))
+
+    def contents(name: str) -> dict[str, bytes]:
+        ids = {path.rpartition("/")[0]: entry.id for path, entry in files.items() if path.endswith(name)}
+        return dict(zip(ids, repo.objects.read_many(list(ids.values())), strict=True))
+
+    vetted, trials, found = dict[str, Vetted](), dict[str, Trial](), contents(RESULT)
+    for folder, raw in found.items():
+        what = f"{folder}/{RESULT} of evaluation {header.id}"
+        if folder.startswith("tasks/"):
+            task = chain.decode(raw, Vetted, what)
+            vetted[task.task] = task
         else:
-            evaluation.trials[folder] = trial = chain.decode(raw, Trial, what)
-            key = signing.signer(raw, files.get(f"{folder}/{SIGNATURE}", b"").decode(errors="replace"))
-            untrusted += not (key and trust.valid(key) and trial.place == f"{header.id}/{folder}")
-    return evaluation._replace(untrusted=untrusted)
+            trials[folder] = chain.decode(raw, Trial, what)
+    # Who signed is a fact of the commit. Whether they are trusted is asked each time.
+    if (signed := cache.recall(entry := f"signers/{tip}", dict[str, int])) is None:
+        signed = Counter(
+            signing.signer(found[folder], signature.decode(errors="replace")) or ""
+            for folder, signature in contents(SIGNATURE).items()
+            if folder in trials and trials[folder].place == f"{header.id}/{folder}"
+        )
+        cache.keep(entry, signed)
+    trust = trusted(repo, None).including(own_keys())
+    vouched = sum(number for key, number in signed.items() if key and trust.valid(key))
+    return Evaluation(header, vetted, trials, len(trials) - vouched)
 
 
 def tree_with(repo: Repo, tree: str | None, files: Mapping[str, bytes]) -> str:

@@ -1,8 +1,10 @@
 """Means with 95% intervals. The task is the unit, since repeats of one task are not independent."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from math import comb, sqrt
+from operator import itemgetter
 from statistics import NormalDist, fmean, quantiles
 from typing import TypedDict
 
@@ -36,9 +38,15 @@ def amount(values: Sequence[float]) -> Estimate | None:
     """For any values: a seeded bootstrap. One value has no interval."""
     if len(values) < 2:
         return _estimate(values) if values else None
-    chance = random.Random(0)
-    cuts = quantiles((fmean(chance.choices(values, k=len(values))) for _ in range(_RESAMPLES)), n=40)
+    cuts = quantiles((fmean(resample(values)) for resample in _resamples(len(values))), n=40)
     return _estimate(values, cuts[0], cuts[-1])
+
+
+@lru_cache(1)
+def _resamples(size: int) -> list[Callable[[Sequence[float]], Sequence[float]]]:
+    """Drawing takes longer than all else in a report, and its figures are over the same tasks."""
+    chance, places = random.Random(0), list(range(size))
+    return [itemgetter(*chance.choices(places, k=size)) for _ in range(_RESAMPLES)]
 
 
 def sign_test(differences: Sequence[float]) -> float:

@@ -30,14 +30,18 @@ def figure(estimate: stats.Estimate | None, sign: str = "") -> str:
     return mean if estimate["low"] is None else f"{mean} [{low}, {high}]"
 
 
+def warnings(notice: str, untrusted: int) -> list[str]:
+    """Why results may mean nothing at all."""
+    unsigned = f"No key in {SIGNERS_FILE} has signed {count(untrusted, 'trial')}."
+    return [*[notice] * bool(notice), *[unsigned] * bool(untrusted)]
+
+
 def caveats(report: Json) -> list[str]:
     """What a reader must know before trusting the figures."""
     unvetted = [task["id"] for task in report["tasks"] if not task["vetted"]]
     missing = report["planned"] - report["finished"]
     return [
-        *filter(None, [report["notice"]]),
-        *[f"No key in {SIGNERS_FILE} has signed {count(report['untrusted'], 'trial')}."]
-        * bool(report["untrusted"]),
+        *warnings(report["notice"], report["untrusted"]),
         *[f"{missing} of {report['planned']} trials have no result, so arms may cover different tasks."]
         * (missing > 0),
         *[f"Left out, as their hidden tests were not seen to work: {some(unvetted)}."] * bool(unvetted),

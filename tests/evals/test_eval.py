@@ -200,6 +200,50 @@ def test_swe_bench_instances_a_model_judge_and_a_provider_that_fails(shop):
     assert not report["judge_failures"]
 
 
+@pytest.mark.slow
+def test_a_trial_has_the_users_workspace_packages_and_linked_memory(user):
+    asks = "require('node:assert').equal(require('lib'), require('answer'))"
+    user.create(
+        {
+            ".git-agent/config.yaml": "checks:\n  test: node --test\n",
+            ".gitignore": "node_modules\n",
+            "docs/fact.md": "The answer is 42.",
+            "web/package.json": "{}",
+            "web/lib/index.js": "module.exports = 0",
+        },
+        "mkdir .git-agent/memory; ln -sr docs/fact.md .git-agent/memory",
+    )
+    user.write({"web/node_modules/answer/index.js": "module.exports = 42"})
+    user.sh("ln -s ../lib web/node_modules")
+    hidden = {"web/a.test.js": f"require('node:test')('answer', () => {asks})"}
+    task = {"id": "a", "prompt": "Answer", "base": "HEAD", "test_files": hidden, "fail_to_pass": [*hidden]}
+    (file := user.home / "suite.yaml").write_text(json.dumps({"tasks": [task]}))
+    recalls = "echo $prompt | grep -q 'answer is 42' && echo 'module.exports = 42' > web/lib/index.js"
+    assert means(evaluate(user, file, mode="single", a=recalls), "solved") == {"single/a/one": 1}
+
+
+def test_every_view_tells_of_trials_that_were_changed_or_that_no_trusted_key_signed(shop):
+    id = evaluate(shop, suite(shop), a=WRONG)["id"]
+    views = ("report", id), ("list",), ("diff", id, id), ("predictions", id)
+
+    def warned():
+        said = (shop.call(["git", "agent", "eval", *view]) for view in views)
+        return {"has signed 1 trial" in done.stdout + done.stderr for done in said}
+
+    def forge(script):
+        ref = f"refs/agent/evals/{id}"
+        shop.sh(f"git checkout -q {ref}; {script}; git commit -qam Forged; git update-ref {ref} HEAD")
+
+    assert warned() == {False}
+    (revoked := shop.repo / ".git-agent/revoked_keys").write_text(shop.sh("cat ~/.config/git-agent/*.pub"))
+    assert warned() == {True}
+    revoked.unlink()
+    forge("""sed -i 's/"solved":false/"solved":true/' trials/0/0-0/result.json""")
+    assert warned() == {True} and not shop.agent("providers")["evals"]
+    forge("echo >> trials/0/0-0/patch")
+    assert "not the patch that was graded" in shop.agent("eval", "predictions")["error"]
+
+
 def test_a_task_that_cannot_tell_is_left_out_and_no_agent_is_paid(shop):
     file = suite(shop, {"id": "early", "fail_to_pass": [SUM]}, {"id": "typo", "fail_to_pass": ["nope"]})
     report = evaluate(shop, file, a=WRONG)
