@@ -13,8 +13,11 @@ from benchmarks import records, routes
 from benchmarks.timing import once
 from tests.kit import FIX, NEW_TESTS, ONE_WRITER, SHOP, WORKFLOW, User, reply, scripted, until
 
-LIGHT = """providers,gc,init,config list,workflow list,workflow show fix,workflow graph fix
-workflow validate fix,memory proposals,memory add FACT,hooks install,doctor"""
+LIGHT = """providers,gc,init,config list,config set sandbox.mode auto,config get sandbox.mode
+config unset sandbox.mode,workflow list,workflow show fix
+workflow graph fix,workflow validate fix,workflow schema,workflow new team --from fix
+workflow add ../one.yaml,cas put shop/pricing.py,hooks install,hooks scope source,hooks uninstall
+doctor,demo,config builtin http://model.invalid MODEL"""
 LONG_DIFF = """for n in $(seq 50); do
 seq 250 | sed "s/.*/def rate_&(amount):\\n    return amount * & + $n\\n\\n/" > shop/rates_$n.py; done"""
 
@@ -54,7 +57,8 @@ def cost_of(user, label, *args):
 
 def commands(user, developer):
     timed = partial(cost_of, user)
-    agents = {"author": NEW_TESTS, "developer": developer, "reviewer": scripted("", reply("approved"))}
+    reviewer = scripted("", reply("approved", memory="Discounts round down."))
+    agents = {"author": NEW_TESTS, "developer": developer, "reviewer": reviewer}
     user.run("--steps", "0", writer="")  # The dashboard needs another run to compare with.
     yield timed("run", *user.run_args(WORKFLOW, **agents))
     run = user.agent("show")
@@ -65,6 +69,7 @@ def commands(user, developer):
     yield timed("export", "export", "--bundle", user.home / "bundle")
     yield timed("ask STEP QUESTION", "ask", step, "Why?")
     yield timed("wait")
+    yield from remembering(user)
     yield from routes.looking(user, run["id"], step)
     yield timed("approve")
     yield timed("verify BASE..HEAD", "verify", "HEAD^..HEAD")
@@ -85,6 +90,16 @@ def commands(user, developer):
     user.agent("run", "Wait", "-w", "quick", "--provider", "slow", "--background")
     yield timed("stop")
     yield from map(timed, LIGHT.replace("\n", ",").split(","))
+
+
+def remembering(user):
+    timed = partial(cost_of, user)
+    yield timed("memory proposals")
+    yield timed(
+        "memory promote ID", "memory", "promote", user.agent("memory", "proposals")["proposals"][0]["id"]
+    )
+    yield from map(timed, ("memory add FACT", "memory list"))
+    yield timed("memory rm ID", "memory", "rm", user.agent("memory")["entries"][0]["id"])
 
 
 def evaluating(user):
