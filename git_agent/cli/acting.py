@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from git_agent.audit import view
-from git_agent.cli import output, summary
+from git_agent.cli import completion, output, summary
 from git_agent.cli.progress import Terminal
 from git_agent.config import Budget, user_settings
 from git_agent.engine import decide, home, runs
@@ -21,6 +21,7 @@ provider_option = click.option(
     "providers",
     multiple=True,
     metavar="[ROLE=]NAME[:MODEL]",
+    shell_complete=completion.providers,
     help="Who takes a role, or every role.",
 )
 allow_option = click.option(

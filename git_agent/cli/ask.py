@@ -1,7 +1,7 @@
 import click
 
 from git_agent.audit import view
-from git_agent.cli import acting, output
+from git_agent.cli import acting, completion, output
 from git_agent.cli.progress import Terminal
 from git_agent.config import user_settings
 from git_agent.engine import home, runs
@@ -12,7 +12,13 @@ from git_agent.evidence.events import Step
 @click.command("ask")
 @click.argument("name", metavar="STEP")
 @click.argument("question")
-@click.option("--provider", default="", metavar="NAME[:MODEL]", help="Ask another than the step's provider.")
+@click.option(
+    "--provider",
+    default="",
+    metavar="NAME[:MODEL]",
+    shell_complete=completion.providers,
+    help="Ask another than the step's provider.",
+)
 @output.json_option
 def command(name: str, question: str, provider: str, as_json: bool) -> None:
     """Ask an agent about a step. Nothing is changed or recorded.

@@ -11,7 +11,7 @@ import click
 lazy from rich import console, progress, table
 
 from git_agent.audit import scorecard, trust, view
-from git_agent.cli import acting, extras, output, summary
+from git_agent.cli import acting, completion, extras, output, summary
 from git_agent.config import Budget, UserSettings, user_settings
 from git_agent.engine import folders, start
 from git_agent.errors import UserError, suggestion
@@ -128,13 +128,19 @@ def out_of_budget(limits: Limits, spent: Spend) -> str:
 
 @click.command("batch")
 @click.argument("file", type=click.Path(path_type=Path))
-@click.option("-w", "--workflow", metavar="NAME|FILE", help="The workflow to follow.")
+@output.workflow_option(help="The workflow to follow.")
 @acting.provider_option
 @click.option("--gate", "gates", multiple=True, type=click.Choice(get_args(GateKind)), help="Also wait here.")
 @acting.allow_option
 @acting.steps_option
 @click.option("--base", metavar="REV", help="Start from this commit or branch, not from HEAD.")
-@click.option("--from", "earlier", metavar="RUN", help="Build on what a finished run came to.")
+@click.option(
+    "--from",
+    "earlier",
+    metavar="RUN",
+    shell_complete=completion.run_ids,
+    help="Build on what a finished run came to.",
+)
 @click.option("--dry-run", is_flag=True, help="Check the file, show what is left to do, and start nothing.")
 @click.option("--background", is_flag=True, help="Return at once, and leave the batch going.")
 @click.option("--transcripts", is_flag=True, help="Workers also push prompts and transcripts.")

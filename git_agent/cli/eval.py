@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import click
 
-from git_agent.cli import output
+from git_agent.cli import completion, output
 from git_agent.cli.batch import limits_from, many_options, out_of_budget, pool_for, watching
 from git_agent.config import user_settings
 from git_agent.engine import home
@@ -39,8 +39,15 @@ def command() -> None:
 
 @command.command("run")
 @click.argument("file", metavar="SUITE", type=click.Path(path_type=Path))
-@click.option("--provider", "providers", multiple=True, metavar="NAME[:MODEL]", help="One to measure.")
-@click.option("-w", "--workflow", "workflows", multiple=True, metavar="NAME|FILE", help="One to measure.")
+@click.option(
+    "--provider",
+    "providers",
+    multiple=True,
+    metavar="NAME[:MODEL]",
+    shell_complete=completion.providers,
+    help="One to measure.",
+)
+@output.workflow_option("workflows", multiple=True, help="One to measure.")
 @click.option("--mode", "modes", multiple=True, type=click.Choice(get_args(Mode)), help="Only this mode.")
 @click.option("--task", "tasks", multiple=True, metavar="ID", help="Only this task.")
 @click.option("--repeats", default=1, type=click.IntRange(1, 1000), metavar="N", help="Trials of each task.")

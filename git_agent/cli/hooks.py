@@ -59,7 +59,7 @@ def uninstall(as_json: bool) -> None:
 
 @command.command("scope")
 @click.argument("name", metavar="[CLASS|ROLE]", required=False)
-@click.option("-w", "--workflow", metavar="NAME|FILE", help="Take the role from this workflow.")
+@output.workflow_option(help="Take the role from this workflow.")
 @click.option("--clear", is_flag=True, help="Allow any commit again.")
 @output.json_option
 def scope_(name: str | None, workflow: str | None, clear: bool, as_json: bool) -> None:

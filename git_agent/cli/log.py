@@ -4,7 +4,7 @@ import click
 import msgspec
 
 from git_agent.audit import words
-from git_agent.cli import output
+from git_agent.cli import completion, output
 from git_agent.cli.progress import step_line
 from git_agent.engine import home, runs
 from git_agent.engine.run import Run, is_driven
@@ -18,7 +18,7 @@ lazy from git_agent.audit.trust import trusted
 
 
 @click.command("log")
-@click.argument("name", metavar="[RUN|COMMIT]", required=False, shell_complete=output.run_ids)
+@click.argument("name", metavar="[RUN|COMMIT]", required=False, shell_complete=completion.run_ids)
 @click.option("-f", "--follow", is_flag=True, help="Keep printing while the run goes on.")
 @output.json_option
 def command(name: str | None, follow: bool, as_json: bool) -> None:

@@ -4,15 +4,14 @@ import json as jsonlib
 import os
 import sys
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import click
 import msgspec
 
-from git_agent.cli import pager
-from git_agent.errors import UserError
+from git_agent.cli import completion, pager
 from git_agent.text import printable
-lazy from git_agent.engine import home, runs
 
 _COLORS = {
     **dict.fromkeys(("ready", "merged", "passed", "ok"), "green"),
@@ -22,14 +21,11 @@ _COLORS = {
 }
 
 
-def run_ids(_context: click.Context, _argument: click.Parameter, start: str) -> list[str]:
-    with suppress(UserError):
-        return [run.id for run in runs.summaries(home.locate().repo) if run.id.startswith(start.upper())]
-    return []
-
-
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-run_argument = click.argument("name", metavar="[RUN]", required=False, shell_complete=run_ids)
+workflow_option = partial(
+    click.option, "-w", "--workflow", metavar="NAME|FILE", shell_complete=completion.workflows
+)
+run_argument = click.argument("name", metavar="[RUN]", required=False, shell_complete=completion.run_ids)
 
 
 class Styled(str):

@@ -1,6 +1,6 @@
 import click
 
-from git_agent.cli import acting, output
+from git_agent.cli import acting, completion, output
 from git_agent.engine.driver import Driver
 from git_agent.engine.rollback import rollback
 
@@ -8,7 +8,11 @@ from git_agent.engine.rollback import rollback
 @click.command("rollback")
 @output.run_argument
 @click.option(
-    "--to", required=True, metavar="ROLE|STEP", help="Go to just before this step, or this role's latest."
+    "--to",
+    required=True,
+    metavar="ROLE|STEP",
+    shell_complete=completion.roles,
+    help="Go to just before this step, or this role's latest.",
 )
 @output.json_option
 def command(name: str | None, to: str, as_json: bool) -> int:

@@ -2,7 +2,7 @@ from typing import get_args
 
 import click
 
-from git_agent.cli import acting, output, summary, why
+from git_agent.cli import acting, completion, output, summary, why
 from git_agent.cli.progress import Terminal
 from git_agent.config import Budget, user_settings
 from git_agent.engine import folders, start, steer
@@ -15,9 +15,7 @@ lazy from git_agent.audit import scorecard
 
 @click.command("run")
 @click.argument("task", default="", metavar="TASK")
-@click.option(
-    "-w", "--workflow", metavar="NAME|FILE", help="The workflow to follow. By default, rules choose."
-)
+@output.workflow_option(help="The workflow to follow. By default, rules choose.")
 @acting.provider_option
 @click.option(
     "--gate",
@@ -31,7 +29,11 @@ lazy from git_agent.audit import scorecard
 @acting.steps_option
 @click.option("--base", metavar="REV", help="Start from this commit or branch, not from HEAD.")
 @click.option(
-    "--from", "earlier", metavar="RUN", help="Build on what a finished run, such as a design, came to."
+    "--from",
+    "earlier",
+    metavar="RUN",
+    shell_complete=completion.run_ids,
+    help="Build on what a finished run, such as a design, came to.",
 )
 @click.option("--dry-run", is_flag=True, help="Show the workflow and who takes each role, and start nothing.")
 @click.option("--background", is_flag=True, help="Return at once, and leave the run going.")

@@ -1,7 +1,7 @@
 import click
 
 from git_agent.audit import view
-from git_agent.cli import output, summary
+from git_agent.cli import completion, output, summary
 from git_agent.cli.progress import step_line
 from git_agent.engine import artifacts, home, runs
 from git_agent.engine.run import Run
@@ -9,7 +9,7 @@ from git_agent.evidence.events import Step
 
 
 @click.command("show")
-@click.argument("name", metavar="[RUN|STEP]", required=False, shell_complete=output.run_ids)
+@click.argument("name", metavar="[RUN|STEP]", required=False, shell_complete=completion.run_ids)
 @output.json_option
 def command(name: str | None, as_json: bool) -> None:
     """Show a run, or a step with its prompt, reply, diff and usage.

@@ -11,7 +11,7 @@ from git_agent.audit.scratch import scratch
 from git_agent.audit.sources import Sources
 from git_agent.audit.trust import trusted
 from git_agent.audit.verify import examine_anywhere
-from git_agent.cli import output
+from git_agent.cli import completion, output
 from git_agent.engine import home, runs
 from git_agent.errors import UserError
 from git_agent.evidence import chain, signers
@@ -35,7 +35,7 @@ def _moment(_context: click.Context, _option: click.Parameter, text: str | None)
 
 
 @click.command("verify")
-@click.argument("name", metavar="[RUN|BASE..HEAD]", required=False, shell_complete=output.run_ids)
+@click.argument("name", metavar="[RUN|BASE..HEAD]", required=False, shell_complete=completion.run_ids)
 @click.option("--signers", "file", type=click.Path(path_type=Path), metavar="FILE", help="Trust these keys.")
 @click.option("--rerun", is_flag=True, help="Also run the checks again, here.")
 @click.option("--remote", "remote_name", metavar="REMOTE", help="Where to ask for missing evidence.")

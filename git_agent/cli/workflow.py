@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from git_agent.cli import output
+from git_agent.cli import completion, output
 from git_agent.config import config_home, shipped
 from git_agent.engine import home
 from git_agent.errors import UserError
@@ -15,7 +15,7 @@ from git_agent.workflow import export, load
 from git_agent.workflow.model import Workflow
 from git_agent.yamlfile import Document, read_bounded
 
-name_argument = click.argument("name", metavar="NAME|FILE")
+name_argument = click.argument("name", metavar="NAME|FILE", shell_complete=completion.workflows)
 
 
 @click.group("workflow")
@@ -83,7 +83,7 @@ def show(name: str, as_json: bool) -> None:
 
 
 @command.command("validate")
-@click.argument("names", metavar="[NAME|FILE]...", nargs=-1)
+@click.argument("names", metavar="[NAME|FILE]...", shell_complete=completion.workflows, nargs=-1)
 @output.json_option
 def validate(names: tuple[str, ...], as_json: bool) -> int:
     """Report every mistake in these workflows, or in all that can be named here."""
@@ -120,7 +120,13 @@ def graph(name: str, mermaid: bool, as_json: bool) -> None:
 
 @command.command("new")
 @click.argument("name")
-@click.option("--from", "model", metavar="NAME|FILE", help="Begin with a copy of this workflow.")
+@click.option(
+    "--from",
+    "model",
+    metavar="NAME|FILE",
+    shell_complete=completion.workflows,
+    help="Begin with a copy of this workflow.",
+)
 @output.json_option
 def new(name: str, model: str | None, as_json: bool) -> None:
     """Write a workflow for this repository, for you to edit."""

@@ -65,7 +65,7 @@ def test_long_output_goes_through_gits_pager(user):
 
 
 @pytest.mark.skipif(not Path(GIT_COMPLETION).exists(), reason="git's completion for bash is not installed")
-def test_gits_completion_offers_commands_options_and_runs(user):
+def test_gits_completion_offers_commands_options_and_their_values(user):
     run = user.create().run("--steps=0", writer="")
 
     def offered(*words):
@@ -77,6 +77,10 @@ def test_gits_completion_offers_commands_options_and_runs(user):
     assert offered("appr") == ["approve"]
     assert offered("merge", "--sq") == ["--squash"]
     assert offered("approve", "") == offered("show", "") == [run["id"]]
+    assert offered("run", "-w", "qu") == offered("run", "--workflow=qu") == ["quick"]
+    assert offered("run", "--provider", "wr") == offered("rollback", "--to", "") == ["writer"]
+    user.agent("run", "Later", "-w", "design", "--provider", "writer", "--steps=0")
+    assert offered("rollback", run["id"], "--to", "") == ["writer"] != offered("rollback", "--to", "")
 
 
 def test_a_mistyped_command_gets_a_suggestion(user):
