@@ -64,6 +64,16 @@ def test_packages_shared_with_another_checkout_lead_to_the_tree(user, folder):
     assert user.judge().run(read, user.tree({"lib/index.js": "new"})) == "newvendor"
 
 
+@pytest.mark.parametrize("modules", ["../node_modules", "node_modules"])
+def test_packages_above_the_checkout_or_linked_to_another_clone_lead_to_the_tree(user, modules):
+    files = {"package.json": package("shop"), "packages/lib/package.json": package("@shop/lib")}
+    user.commit({".gitignore": "node_modules\n", "packages/lib/index.js": "old", **files})
+    user.write({"../packages/lib/index.js": "theirs", f"{modules}/@shop/other/index.js": "other"})
+    user.sh(f"mkdir -p node_modules/.vite; ln -s ~/packages/lib {modules}/@shop/lib")
+    read = "cd node_modules/@shop; cat lib/index.js other/index.js"
+    assert user.judge().run(read, user.tree({"packages/lib/index.js": "new"})) == "newother"
+
+
 @pytest.mark.parametrize(
     ("files", "unmet"),
     [

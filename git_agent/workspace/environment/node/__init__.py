@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,13 @@ def parse(source: str) -> dict[str, Any]:
         return {}
 
 
+def _has_packages(modules: Path) -> bool:
+    """A runner makes one just for its cache."""
+    with suppress(OSError), os.scandir(modules) as found:
+        return any(entry.name[0] != "." for entry in found)
+    return False
+
+
 class Node:
     def __init__(self, project: Project, base: Tree) -> None:
         self.project, self.base = project, base
@@ -32,8 +40,10 @@ class Node:
 
     def installed(self, folder: str) -> Path | None:
         """The `node_modules` that stands in for this folder's."""
-        places = (source / folder / "node_modules" for source in self.project.sources)
-        return next((place for place in places if place.is_dir()), None)
+        # Node also looks above the project, which serves a worktree that lies inside the main one.
+        above = self.project.top.parents if not folder and self.base.has("package.json") else ()
+        places = (source / folder / "node_modules" for source in (*self.project.sources, *above))
+        return max((place for place in places if place.is_dir()), key=_has_packages, default=None)
 
     def plan(self, tree: Tree) -> Plan:
         plan = Plan()
@@ -66,8 +76,12 @@ class Node:
         return found
 
     def _links(self, folder: str, name: str, target: str) -> bool:
-        source = self.installed(folder)
-        return source is not None and self._in_tree(source / name) == target
+        """Whether the installed package is a link to that folder, in this clone or another."""
+        if not ((source := self.installed(folder)) and (source / name).is_symlink()):
+            return False
+        real = os.path.realpath(source / name)
+        is_alike = real.endswith(f"/{target}") and "/node_modules/" not in real
+        return is_alike or self._in_tree(source / name) == target
 
     def _in_tree(self, path: Path) -> str | None:
         """Where in the tree a link leads, if it leads to the project's own files."""
@@ -82,10 +96,10 @@ class Node:
 
     @cached_property
     def _lenders(self) -> set[Path]:
-        """Other checkouts of the project, to whose `node_modules` the user's is a link."""
-        places = (Path(folder, "node_modules") for folder in {"", *self.base.folders("package.json")})
-        links = {place: link.resolve() for place in places if (link := self.project.top / place).is_symlink()}
-        return {real.parents[len(p.parts) - 1] for p, real in links.items() if str(real).endswith(f"/{p}")}
+        """The checkouts in which the packages were installed, which need not be the user's present one."""
+        found = {folder: self.installed(folder) for folder in ("", *self.base.folders("package.json"))}
+        places = {folder: os.path.realpath(place) for folder, place in found.items() if place}
+        return {Path(p.removesuffix(join(folder, "node_modules"))) for folder, p in places.items()}
 
     def _mirror(self, source: Path, scope: str = "") -> dict[str, Layout]:
         layout: dict[str, Layout] = {}
@@ -103,12 +117,11 @@ class Node:
 
     def _package(self, entry: os.DirEntry[str], name: str) -> Layout:
         own = self._in_tree(Path(entry)) if entry.is_symlink() else None
-        if (
-            own is None
-            and name in self.own
-            and (not entry.is_symlink() or "@file+" in os.path.realpath(entry))
-        ):
-            own = self.own[name]
+        if own is None and name in self.own:
+            # A link into pnpm's store leads to a published version, unless it was made from a folder.
+            target = os.path.realpath(entry)
+            is_published = entry.is_symlink() and "/node_modules/" in target and "@file+" not in target
+            own = None if is_published else self.own[name]
         if own is not None:
             return Link(str(self.project.path / own))
         if not self._needs_own(entry.path):
