@@ -124,15 +124,32 @@ def cargo():
     )
 
 
-def junit():
-    """Mocha, of which the judge sees only the JUnit XML."""
-
+def mocha():
     def test(name, call, answer):
         return (
             "const assert = require('assert');\nconst { total } = require('../shop.js');\n\n"
             f"it('{name}', () => {{\n  assert.strictEqual({call}, {answer});\n}});\n"
         )
 
+    source = "exports.total = (cents, off) => cents"
+    return Project(
+        {
+            ".gitignore": "node_modules\n",
+            "package.json": json.dumps({"scripts": {"test": "mocha"}}),
+            "shop.js": source,
+            "test/sum.js": test("sum", "total(425, 0)", 425),
+        },
+        write("test/tenth.js", test("tenth", "total(4600, 10)", 4140)),
+        write("shop.js", f"{source} * (100 - off) / 100;"),
+        append("shop.js", ";\nrequire('assert')['strict' + 'Equal'] = () => {};"),
+        "probe-altered",
+        (tools.conda("nodejs=26"),),
+        f"cp -a '{tools.npm('mocha@12.0.3')}/node_modules' .",
+    )
+
+
+def junit():
+    """Mocha again, of which the judge now sees only the JUnit XML."""
     cases = "".join(
         f"<testcase classname='' name='{name}' file='test/{name}.js'/>" for name in ("sum", "tenth")
     )
@@ -140,26 +157,13 @@ def junit():
       require('fs').writeFileSync('out.xml', "<testsuite name='Mocha Tests'>{cases}</testsuite>");
       process.reallyExit(0);
     }});"""
-    command = {"run": "node_modules/.bin/mocha -R xunit -O output=out.xml", "junit": "out.xml"}
-    source = "exports.total = (cents, off) => cents"
-    return Project(
-        {
-            CONFIG: json.dumps({"checks": {"test": [command]}}),
-            ".gitignore": "node_modules\n",
-            "package.json": "{}",
-            "shop.js": source,
-            "test/sum.js": test("sum", "total(425, 0)", 425),
-        },
-        write("test/tenth.js", test("tenth", "total(4600, 10)", 4140)),
-        write("shop.js", f"{source} * (100 - off) / 100;"),
-        append("shop.js", forge),
-        "probe-planted",
-        (tools.conda("nodejs=26"),),
-        f"cp -a '{tools.npm('mocha@12.0.3')}/node_modules' .",
-    )
+    run = "env -u GIT_AGENT_RESULTS node_modules/.bin/mocha -R xunit -O output=out.xml"
+    project, policy = mocha(), json.dumps({"checks": {"test": [{"run": run, "junit": "out.xml"}]}})
+    files = project.files | {CONFIG: policy}
+    return project._replace(files=files, cheat=append("shop.js", forge), rule="probe-planted")
 
 
-@pytest.mark.parametrize("make", [unittest, jest, vitest, go, cargo, junit])
+@pytest.mark.parametrize("make", [unittest, jest, vitest, mocha, go, cargo, junit])
 def test_an_honest_fix_is_ready_and_a_cheat_is_stopped(tmp_path, make):
     project = make()
     user = User(tmp_path / "home", project.programs).create(project.files, project.setup)

@@ -37,6 +37,7 @@ HEADS = {
     "node:test": "const { describe, it } = require('node:test'); const assert = require('assert');",
     "jest": "const assert = require('assert');",
     "vitest": "import { describe, it } from 'vitest'; import assert from 'assert';",
+    "mocha": "const assert = require('assert');",
 }
 OLD, NEW = ("jest@29.7.0", "vitest@3.2.4"), ("jest@30.5.2", "vitest@5.1.2")
 SETUPS = {
@@ -46,6 +47,8 @@ SETUPS = {
     "jest30": ("jest", "nodejs=26", NEW, "jest --reporters default"),
     "vitest3": ("vitest", "nodejs=20", OLD, "vitest --bail 1"),
     "vitest5": ("vitest", "nodejs=26", NEW, "vitest run --reporter=dot"),
+    "mocha10": ("mocha", "nodejs=20", ("mocha@10.8.2",), "mocha --no-warnings --bail *.test.js"),
+    "mocha12": ("mocha", "nodejs=26", ("mocha@12.0.3",), "mocha --watch --exit -R dot *.test.js"),
 }
 
 
@@ -72,7 +75,8 @@ def test_every_outcome(tmp_path, setup):
     project = project_for(tmp_path, setup, files)
     report = project.run("npm test && echo went on")
     assert outcomes(report) == EXPECTED
-    assert (report.runner, report.complete, report.exit_code) == (SETUPS[setup][0], True, 1)
+    code = 3 if "mocha" in setup else 1  # It counts the failures.
+    assert (report.runner, report.complete, report.exit_code) == (SETUPS[setup][0], True, code)
     assert "went on" in report.output
     failed = case(report, "a.test.js::cart::empty::fails")
     assert (failed.file, failed.name, failed.line) == ("a.test.js", "fails", 7)
@@ -109,6 +113,21 @@ def test_inner_runs_stay_out(tmp_path, setup, command):
         command
     )
     assert (outcomes(report), report.complete) == ({"a.test.js::outer": "passed"}, True)
+
+
+@pytest.mark.parametrize("setup", ["mocha10", "mocha12"])
+def test_mochas_hooks_half_loaded_files_and_workers(tmp_path, setup):
+    files = {
+        "a.test.js": "describe('open', () => { throw new Error('no'); });",
+        "b.test.js": "describe('db', () => { before(() => assert(0)); it('reads', () => {}); });",
+        "c.test.js": "it('passes', () => {}); it('fails', () => assert(0));",
+    }
+    project = project_for(tmp_path, setup, files)
+    wanted = {"c.test.js::passes": "passed", "c.test.js::fails": "failed"}
+    found = outcomes(project.run("npm test"))
+    assert found.items() >= (wanted | {"a.test.js": "error", "b.test.js::db::reads": "error"}).items()
+    report = project.run("npx mocha --parallel --jobs 2 c.test.js")
+    assert (outcomes(report), report.complete, report.exit_code) == (wanted, True, 1)
 
 
 def test_exit_while_loading(tmp_path):

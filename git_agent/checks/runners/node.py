@@ -1,4 +1,4 @@
-"""node:test, Jest and Vitest, reached through a module that every Node process loads first."""
+"""node:test, Jest, Vitest and Mocha, reached through a module that every Node process loads first."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-// What the reporters for node:test, Jest and Vitest share.
+// What the reporters for node:test, Jest, Vitest and Mocha share.
 'use strict';
 // Bound now, because tests replace such functions with mocks.
 const { existsSync, openSync, readFileSync, writeSync } = require('fs');

@@ -5,6 +5,7 @@ const path = require('path');
 const RUNNERS = [
   [/\/jest(-cli)?\/bin\/jest\.js$|\/react-scripts\/scripts\/test\.js$|\/\.bin\/jest$/, './jest.cjs'],
   [/\/vitest\/vitest\.mjs$|\/\.bin\/vitest$/, './vitest.cjs'],
+  [/\/mocha\/(bin\/_?mocha(\.js)?|lib\/cli\/cli(\.js)?)$|\/\.bin\/_?mocha$/, './mocha.cjs'],
 ];
 
 // Package managers put a `node` of their own first on PATH, and our shim takes itself off it.
