@@ -1,6 +1,6 @@
 import click
 
-from git_agent.cli import output, summary
+from git_agent.cli import completion, output, summary
 from git_agent.cli.progress import Terminal
 from git_agent.config import user_settings
 from git_agent.engine import home
@@ -11,7 +11,7 @@ lazy from git_agent.audit.sarif import sarif
 
 
 @click.command("check")
-@click.argument("span", metavar="[BASE..HEAD]", required=False)
+@click.argument("span", metavar="[BASE..HEAD]", required=False, shell_complete=completion.spans)
 @click.option("--test", metavar="COMMAND", help="Run the tests with this, not with the base's command.")
 @click.option("--sign", is_flag=True, help="Record the result as signed evidence.")
 @click.option("--sarif", "as_sarif", is_flag=True, help="Print the findings as SARIF.")
@@ -43,4 +43,6 @@ def command(
                 f"Judged {run.start.base[:12]}..{run.state.now.head[:12]}" + f", recorded as {run.id}" * sign
             )
             summary.show(run, as_json)
+            if not (span or run.state.has_changes):
+                output.aside("To judge commits, name a range, as in `git agent check HEAD^..HEAD`.")
         return summary.exit_status(run)

@@ -11,6 +11,7 @@ from git_agent.evidence.finding import Finding
 from git_agent.judge import tests, wording
 from git_agent.state.run import Pending
 from git_agent.text import branch_name, count, one_line
+lazy from git_agent.engine.artifacts import short
 
 WAITS = 3
 _MOST_FINDINGS = 30
@@ -79,7 +80,7 @@ def _reasons(findings: list[Finding]) -> Rows:
 
 
 def _errors(run: Run) -> Rows:
-    """What the failing tests say most often. Where no test is to blame, the end of the output."""
+    """What the failing tests say most often. Where no test is to blame, part of the output."""
     for checked in filter(None, run.state.final_checks().values()):
         said = Counter(
             test.message for suite in checked.suites for test in suite.tests if test.base not in FAILING
@@ -88,8 +89,10 @@ def _errors(run: Run) -> Rows:
         for message, tests_saying in said.most_common(3):
             yield [one_line(message, 300), output.style(f"({count(tests_saying, 'test')})", dim=True)]
         if any(finding.rule in _UNEXPLAINED for finding in tests.findings(checked, run.state.may_edit())):
-            printed = [line for line in run.private.text(checked.output).splitlines() if line.strip()]
-            yield from (["|", line[:300]] for line in printed[-15:])
+            printed = run.private.text(checked.output)
+            yield from (["|", line] for line in wording.excerpt(printed, 15))
+            if printed and not run.start.is_check:
+                yield [output.style(f"All of it: git agent cas get {short(checked.output)}", dim=True)]
 
 
 def _changes(run: Run) -> Rows:

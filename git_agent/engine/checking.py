@@ -11,12 +11,12 @@ from git_agent.engine.run import Run
 from git_agent.evidence.chain import new_id
 from git_agent.evidence.events import Checked, Step, Waiting
 from git_agent.judge import tests
-from git_agent.judge.wording import fenced, results_for_agents
+from git_agent.judge.wording import excerpt, fenced, results_for_agents
 from git_agent.state.position import Visit
 lazy from git_agent.checks.bench import Bench
 lazy from git_agent.checks.examine import Examiner
 
-_OUTPUT_SHOWN = 3000
+_LINES_SHOWN = 45
 
 
 class Checker:
@@ -86,7 +86,8 @@ class Checker:
         # Where no test is to blame, only the output says what went wrong. It may name held-out tests.
         printed = ""
         if any(failure.path is None for failure in failures) and not run.start.policy.held_out:
-            printed = run.private.put_text(fenced(run.private.text(checked.output)[-_OUTPUT_SHOWN:]))
+            lines = excerpt(run.private.text(checked.output), _LINES_SHOWN)
+            printed = run.private.put_text(fenced("\n".join(lines)))
         status = "failed" if failures or unfixed else "passed"
         seconds = round(time.monotonic() - began, 3)
         output = {"report": report}

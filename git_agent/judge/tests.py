@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator
 
+from git_agent.config import POLICY_FILE
 from git_agent.evidence.events import Checked
 from git_agent.evidence.facts import FAILING, Suite, Test
 from git_agent.evidence.finding import Finding, Severity
 from git_agent.text import count, some
 
 TEST = "test"
+_SETUP = f"If it passes in your checkout, it may need ignored files, which `setup` in {POLICY_FILE} can make."
+_JUNIT = f"Name its JUnit XML file as `junit` under `checks.test` in {POLICY_FILE}."
 
 MayEdit = Callable[[Test], bool]
 """Whether someone who may change tests can have changed this one."""
@@ -116,14 +119,16 @@ def _command(check: str, suite: Suite) -> Iterator[Finding]:
         yield Finding("report-incomplete", "blocked", f"{name} ended without a result for every test.")
     elif head.exit_code and not head.failed and (head.passed or base.passed or not head.runner):
         # Without results per test, nothing tells an old test failure from a new one.
-        if base.exit_code and not base.failed and (check != TEST or head.runner):
-            yield Finding(
-                "old-failure", "reviewable", f"{name} exits with {head.exit_code}, and failed at the base."
-            )
+        is_old = bool(base.exit_code and not base.failed)
+        message = f"{name} exits with {head.exit_code}" + (
+            f", and fails at the base too. {_SETUP}" if is_old else "."
+        )
+        if is_old and (check != TEST or head.runner):
+            yield Finding("old-failure", "reviewable", message)
         else:
-            yield Finding("check-failed", "blocked", f"{name} exits with {head.exit_code}.")
+            yield Finding("check-failed", "blocked", message)
     elif check == TEST and not head.runner:
-        message = f"{name} gives only an exit code. Name its JUnit XML file as `junit` for results per test."
+        message = f"{name} gives only an exit code, so a skipped test would go unseen. {_JUNIT}"
         yield Finding("exit-code-only", "reviewable", message)
 
 

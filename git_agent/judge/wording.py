@@ -8,12 +8,28 @@ from git_agent.judge import tests
 from git_agent.text import count
 
 _MOST_LISTED = 40
+_TROUBLE = re.compile(
+    r"(?<!\b0 )(?<!\bno )(error|exception|\bfail(s|ed|ing|ure)?|\bpanic)s?\b(?!:? +0\b)", re.IGNORECASE
+)
+# A passing test's title, and npm's account of which script it ran.
+_NOT_THE_CAUSE = re.compile(r"\s*([✔✓√]|ok\b|npm (error|ERR!))")
 
 
 def fenced(text: str, language: str = "") -> str:
     """A Markdown code block that nothing in the text can close."""
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def excerpt(output: str, size: int) -> list[str]:
+    """The lines about the last sign of trouble. A command may go on long after the part that failed."""
+    lines = [line[:300] for line in output.splitlines() if line.strip()]
+    signs = (
+        n
+        for n in reversed(range(len(lines)))
+        if _TROUBLE.search(lines[n]) and not _NOT_THE_CAUSE.match(lines[n])
+    )
+    return lines[: max(size, next(signs, len(lines)) + size // 3)][-size:]
 
 
 def totals(side: Totals) -> str:

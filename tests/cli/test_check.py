@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.kit import FIX, NEW_TESTS, SHOP, append, returns, rules
+from tests.kit import FIX, NEW_TESTS, SHOP, append, returns, rules, write
 
 BREAK = "touch broken\n"
 COMMIT = "git add -A; git commit -qm more\n"
@@ -91,6 +91,21 @@ def test_another_test_command_can_be_named_and_its_failure_is_shown(user):
     assert (done.returncode, "| the 42nd cause" in done.stdout) == (1, True)
     assert user.agent("check", "--test", "true", "--sign")["verdict"] == "reviewable"
     assert [problem["rule"] for problem in user.agent("verify", "main..HEAD")["problems"]] == ["policy"]
+
+
+def test_the_failure_is_shown_although_much_passes_after_it(user):
+    after = (
+        "seq 40 | sed 's/.*/  ✔ reports error &/'; echo 40 passed, 0 failed, errors: 0; echo npm error code 2"
+    )
+    (user.home / "parts").write_text(f"seq 40; echo 'a.ts: error TS2307'; {after}; exit 2")
+    user.create(setup=write(".git-agent/config.yaml", f"checks: {{test: sh {user.home}/parts}}"))
+    said = user.call(["git", "agent", *user.run_args(writer="touch new")]).stdout
+    assert "| a.ts: error TS2307" in said and "fails at the base too" in said and "`setup`" in said
+    assert "npm error code 2" in user.sh(said.partition("All of it: ")[2].partition("\n")[0])
+
+
+def test_with_nothing_changed_it_says_how_to_judge_commits(user):
+    assert "HEAD^..HEAD" in user.create().call(["git", "agent", "check"]).stderr
 
 
 @pytest.mark.slow
