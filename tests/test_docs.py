@@ -77,6 +77,11 @@ def test_every_command_that_the_manual_or_the_help_names_exists():
     assert [(example, word) for example in examples for word in unknown_words(example)] == []
 
 
+def test_the_help_has_an_example_wherever_an_argument_is_needed():
+    needy = [c for c in commands() if any(isinstance(p, click.Argument) and p.required for p in c.params)]
+    assert needy and [c.name for c in needy if "git agent " not in c.help] == []
+
+
 def test_every_link_leads_somewhere():
     def anchors(path):
         titles = re.findall(r"(?m)^#+ (.*)", path.read_text())

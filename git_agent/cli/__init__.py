@@ -49,6 +49,14 @@ class _Commands(click.Group):
             raise UserError(f"'{args[0]}' is no command. {suggestion(args[0], names)} See `git agent -h`.")
         return super().resolve_command(ctx, args)
 
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            # Click would exit with 1, which means a bad verdict. Git dies of the signal.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+            return 128 + signal.SIGPIPE
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in COMMANDS.items():
             commands = {name: self.get_command(ctx, name) for name in names}

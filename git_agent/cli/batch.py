@@ -133,7 +133,12 @@ def out_of_budget(limits: Limits, spent: Spend) -> str:
 @click.option("--gate", "gates", multiple=True, type=click.Choice(get_args(GateKind)), help="Also wait here.")
 @acting.allow_option
 @acting.steps_option
-@click.option("--base", metavar="REV", help="Start from this commit or branch, not from HEAD.")
+@click.option(
+    "--base",
+    metavar="REV",
+    shell_complete=completion.revisions,
+    help="Start from this commit or branch, not from HEAD.",
+)
 @click.option(
     "--from",
     "earlier",

@@ -25,7 +25,11 @@ def command() -> None:
 @click.argument("file", type=click.File("rb"), default="-")
 @output.json_option
 def put(file: BinaryIO, as_json: bool) -> None:
-    """Store a file, or stdin, and print its id. What a role puts is kept with its run."""
+    """Store a file, or stdin, and print its id. What a role puts is kept with its run.
+
+    \b
+    git agent cas put coverage.xml
+    """
     content = file.read(artifacts.MAX_BYTES + 1)
     if len(content) > artifacts.MAX_BYTES:
         raise UserError("An artifact can hold 16 MiB. Compress or split it.")
@@ -41,7 +45,11 @@ def put(file: BinaryIO, as_json: bool) -> None:
 @click.argument("name", metavar="ID")
 @output.json_option
 def get(name: str, as_json: bool) -> None:
-    """Print an artifact, event, prompt, reply or transcript, by its id or SHA-256."""
+    """Print an artifact, event, prompt, reply or transcript, by its id or SHA-256.
+
+    \b
+    git agent cas get 95ST8MZ0QTKP9
+    """
     if stage := artifacts.stage_folder():
         content = artifacts.get_in_stage(stage, name)
     else:

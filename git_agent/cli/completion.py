@@ -34,6 +34,24 @@ def workflows(_context: click.Context) -> Iterable[str]:
 
 
 @_offering
+def remotes(_context: click.Context) -> Iterable[str]:
+    return home.locate().repo.git("remote").split()
+
+
+@_offering
+def revisions(_context: click.Context) -> Iterable[str]:
+    return [
+        "HEAD",
+        *home.locate().repo.git("rev-parse", "--symbolic", "--branches", "--tags", "--remotes").split(),
+    ]
+
+
+def spans(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    base, dots, head = start.rpartition("..")
+    return [base + dots + name for name in revisions(context, parameter, head)]
+
+
+@_offering
 def providers(_context: click.Context) -> Iterable[str]:
     return registry.names(user_settings())
 

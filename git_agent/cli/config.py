@@ -77,7 +77,11 @@ def list_(repo: bool, as_json: bool) -> None:
 @repo_option
 @output.json_option
 def get(key: str, repo: bool, as_json: bool) -> None:
-    """Show the value of a key such as sandbox.mode, or its default."""
+    """Show the value of a key such as sandbox.mode, or its default.
+
+    \b
+    git agent config get sandbox.mode
+    """
     file = File.chosen(repo)
     _type_of(file.kind, key)
     value = file.read()
@@ -95,7 +99,12 @@ def get(key: str, repo: bool, as_json: bool) -> None:
 @repo_option
 @output.json_option
 def set_(key: str, value: str, repo: bool, as_json: bool) -> None:
-    """Set a key. A list or mapping is given as YAML, such as '[a, b]'."""
+    """Set a key. A list or mapping is given as YAML, such as '[a, b]'.
+
+    \b
+    git agent config set sandbox.hidden "[~/notes]"
+    git agent config set --repo checks.test "make test"
+    """
     file = File.chosen(repo)
     kinds = _type_of(file.kind, key)
     takes_text = any(isinstance(kind, inspect.StrType | inspect.LiteralType) for kind in kinds)
@@ -115,7 +124,11 @@ def set_(key: str, value: str, repo: bool, as_json: bool) -> None:
 @repo_option
 @output.json_option
 def unset(key: str, repo: bool, as_json: bool) -> None:
-    """Remove a key, so that its default holds."""
+    """Remove a key, so that its default holds.
+
+    \b
+    git agent config unset sandbox.hidden
+    """
     _change(File.chosen(repo), {key: None}, as_json)
 
 
@@ -129,7 +142,11 @@ def unset(key: str, repo: bool, as_json: bool) -> None:
 @click.option("--default", "is_default", is_flag=True, help="Use it for every role that names no provider.")
 @output.json_option
 def builtin(url: str, model: str, key_env: str, name: str, is_default: bool, as_json: bool) -> None:
-    """Set up the built-in agent on an OpenAI-compatible API. The key itself is never stored."""
+    """Set up the built-in agent on an OpenAI-compatible API. The key itself is never stored.
+
+    \b
+    git agent config builtin http://localhost:11434/v1 qwen3-coder --default
+    """
     entry = {"kind": "builtin", "url": url, "model": model} | ({"key_env": key_env} if key_env else {})
     _change(
         File.chosen(False), {f"providers.{name}": entry} | ({"provider": name} if is_default else {}), as_json

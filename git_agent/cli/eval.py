@@ -88,7 +88,7 @@ def run(as_json: bool, **given: Any) -> int:
 
 
 @command.command("mine")
-@click.argument("span", metavar="[REVISIONS]", default="HEAD")
+@click.argument("span", metavar="[REVISIONS]", default="HEAD", shell_complete=completion.spans)
 @click.option("-o", "--output", "file", type=_FILE, help="Where to write the suite; else to stdout.")
 @click.option(
     "--tasks", "most", default=20, type=click.IntRange(1), metavar="N", help="Stop at N tasks (20)."
@@ -96,7 +96,11 @@ def run(as_json: bool, **given: Any) -> int:
 @click.option("--commits", default=500, type=click.IntRange(1), metavar="N", help="Look at N commits (500).")
 @output.json_option
 def mine(span: str, file: Path | None, most: int, commits: int, as_json: bool) -> None:
-    """Make a suite from history. It takes commits whose tests fail before them and pass after."""
+    """Make a suite from history. It takes commits whose tests fail before them and pass after.
+
+    \b
+    git agent eval mine --tasks 10 -o ../suite.yaml
+    """
     repo = home.locate().repo
     if file and (file.exists() or not file.parent.is_dir()):
         raise UserError(f"{file} exists, or its folder does not. Name a new file.")
@@ -151,7 +155,11 @@ def list_(as_json: bool) -> None:
 @click.option("--html", "file", type=_FILE, help="Also write one page with charts.")
 @output.json_option
 def report_(name: str | None, file: Path | None, as_json: bool) -> None:
-    """Show an evaluation's figures, with 95% intervals."""
+    """Show an evaluation's figures, with 95% intervals.
+
+    \b
+    git agent eval report --html report.html
+    """
     built = report.build(results.load(home.locate().repo, name))
     if file:
         file.write_text(html.page(built), encoding="utf-8")
@@ -166,7 +174,11 @@ def report_(name: str | None, file: Path | None, as_json: bool) -> None:
 @click.argument("new", metavar="[EVAL[:ARM]]", default="")
 @output.json_option
 def diff(old: str, new: str, as_json: bool) -> None:
-    """Compare two evaluations, or two arms, task by task. An EVAL left out is the latest."""
+    """Compare two evaluations, or two arms, task by task. An EVAL left out is the latest.
+
+    \b
+    git agent eval diff :direct/claude :single/claude/fix
+    """
     load = cache(partial(results.load, home.locate().repo))
     found = report.diff(*_arm(load, old), *_arm(load, new))
     if as_json:
@@ -189,7 +201,11 @@ def diff(old: str, new: str, as_json: bool) -> None:
 @click.argument("name", metavar="[EVAL][:ARM]", default="")
 @output.json_option
 def predictions(name: str, as_json: bool) -> None:
-    """Print an arm's patches as SWE-bench predictions. They are JSON Lines."""
+    """Print an arm's patches as SWE-bench predictions. They are JSON Lines.
+
+    \b
+    git agent eval predictions :direct/claude > predictions.jsonl
+    """
     repo = home.locate().repo
     found, arm = _arm(partial(results.load, repo), name)
     rows = list(report.predictions(repo, found, arm))

@@ -6,7 +6,7 @@ from git_agent.audit.fetch import fetch
 from git_agent.audit.remote import Remote
 from git_agent.audit.scratch import scratch
 from git_agent.audit.trust import trusted
-from git_agent.cli import output
+from git_agent.cli import completion, output
 from git_agent.config import SIGNERS_FILE
 from git_agent.engine import home, runs
 from git_agent.evidence.journal import DIVERGED
@@ -14,7 +14,7 @@ from git_agent.text import count, some
 
 
 @click.command("fetch")
-@click.argument("name", metavar="[REMOTE]", required=False)
+@click.argument("name", metavar="[REMOTE]", required=False, shell_complete=completion.remotes)
 @click.option(
     "--signers", type=click.Path(path_type=Path), metavar="FILE", help="Trust the keys in this file."
 )

@@ -43,7 +43,11 @@ def proposals(as_json: bool) -> None:
 @role_option
 @output.json_option
 def add(text: str, roles: tuple[str, ...], as_json: bool) -> None:
-    """Add an entry. A TEXT of - is read from stdin."""
+    """Add an entry. A TEXT of - is read from stdin.
+
+    \b
+    git agent memory add "Money is kept in whole cents." --role developer
+    """
     _added(memory.add(home.locate().repo, acting.text_from(text), list(roles)), as_json)
 
 
@@ -52,7 +56,11 @@ def add(text: str, roles: tuple[str, ...], as_json: bool) -> None:
 @role_option
 @output.json_option
 def promote(name: str, roles: tuple[str, ...], as_json: bool) -> None:
-    """Make a proposal an entry."""
+    """Make a proposal an entry.
+
+    \b
+    git agent memory promote 3f1c9a0e
+    """
     _added(memory.promote(home.locate().repo, name, list(roles)), as_json)
 
 
@@ -60,7 +68,11 @@ def promote(name: str, roles: tuple[str, ...], as_json: bool) -> None:
 @click.argument("name", metavar="ID")
 @output.json_option
 def remove(name: str, as_json: bool) -> None:
-    """Remove an entry."""
+    """Remove an entry.
+
+    \b
+    git agent memory rm 3f1c9a0e
+    """
     id = memory.remove(home.locate().repo, name)
     if as_json:
         output.json({"removed": id})

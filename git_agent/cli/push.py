@@ -4,14 +4,14 @@ from git_agent.audit.history import History
 from git_agent.audit.push import push
 from git_agent.audit.remote import Remote
 from git_agent.audit.sources import Sources
-from git_agent.cli import output
+from git_agent.cli import completion, output
 from git_agent.engine import home, runs
 from git_agent.evidence.journal import DIVERGED, RUNS
 from git_agent.text import count
 
 
 @click.command("push")
-@click.argument("name", metavar="[REMOTE]", required=False)
+@click.argument("name", metavar="[REMOTE]", required=False, shell_complete=completion.remotes)
 @click.option("--run", "names", multiple=True, metavar="RUN", help="Send only this run.")
 @click.option("--for", "commits", multiple=True, metavar="REV", help="Send only the runs behind this branch.")
 @click.option(

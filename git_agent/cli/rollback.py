@@ -3,6 +3,7 @@ import click
 from git_agent.cli import acting, completion, output
 from git_agent.engine.driver import Driver
 from git_agent.engine.rollback import rollback
+from git_agent.text import branch_name
 
 
 @click.command("rollback")
@@ -25,7 +26,9 @@ def command(name: str | None, to: str, as_json: bool) -> int:
     """
 
     def go_back(driver: Driver) -> None:
-        undo = rollback(driver, to)
-        output.aside(f"Rolled back. To undo this: git agent rollback {driver.run.id} --to {undo}")
+        merged, event = driver.run.state.now.merged, rollback(driver, to)
+        if merged and event.revert:
+            output.aside(f"Reverted the merge with {event.revert[:12]} on {branch_name(merged.target)}.")
+        output.aside(f"Rolled back. To undo this: git agent rollback {driver.run.id} --to {event.id}")
 
     return acting.act(name, as_json, go_back)

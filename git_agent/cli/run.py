@@ -27,7 +27,12 @@ lazy from git_agent.audit import scorecard
 @acting.allow_option
 @acting.budget_option
 @acting.steps_option
-@click.option("--base", metavar="REV", help="Start from this commit or branch, not from HEAD.")
+@click.option(
+    "--base",
+    metavar="REV",
+    shell_complete=completion.revisions,
+    help="Start from this commit or branch, not from HEAD.",
+)
 @click.option(
     "--from",
     "earlier",

@@ -45,11 +45,12 @@ def _show_step(run: Run, step: Step, as_json: bool) -> None:
         return
     output.line(*step_line(step))
     absent = "Not in this clone: prompts and replies are pushed only when asked."
+    has_transcript = step.transcript and texts["prompt"]
     texts = {name: text or absent * (name in nodes) for name, text in texts.items() if step.seat} | {
         "refused": "\n".join(offence.message for offence in step.offences),
         "usage": f"{step.seconds:.1f} s; cost: {view.cost(step.usage)}" if step.seat else "",
         "artifacts": " ".join(kept),
-        "transcript": f"git agent cas get {artifacts.short(step.transcript)}" if step.transcript else "",
+        "transcript": f"git agent cas get {artifacts.short(step.transcript)}" if has_transcript else "",
     }
     for title, text in {"report": str(run.fields(step).get("report", "")) * (not step.seat), **texts}.items():
         if text:

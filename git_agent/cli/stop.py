@@ -14,7 +14,11 @@ from git_agent.errors import RefusedError
 @output.run_argument
 @output.json_option
 def command(name: str | None, as_json: bool) -> None:
-    """Pause a run that is going. Its agents have ended when this returns."""
+    """Pause a run that is going. Its agents have ended when this returns.
+
+    \b
+    git agent stop 7VQ4
+    """
     here = home.locate()
     steer.stop(here.repo, id := runs.resolve(here, name, to_act=True))
     # After a crash, this is what makes the worktree the person's again.

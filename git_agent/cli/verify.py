@@ -38,7 +38,13 @@ def _moment(_context: click.Context, _option: click.Parameter, text: str | None)
 @click.argument("name", metavar="[RUN|BASE..HEAD]", required=False, shell_complete=completion.run_ids)
 @click.option("--signers", "file", type=click.Path(path_type=Path), metavar="FILE", help="Trust these keys.")
 @click.option("--rerun", is_flag=True, help="Also run the checks again, here.")
-@click.option("--remote", "remote_name", metavar="REMOTE", help="Where to ask for missing evidence.")
+@click.option(
+    "--remote",
+    "remote_name",
+    metavar="REMOTE",
+    shell_complete=completion.remotes,
+    help="Where to ask for missing evidence.",
+)
 @click.option("--offline", is_flag=True, help="Ask no remote.")
 @click.option("--at", callback=_moment, metavar="TIME", help="Judge keys' validity at this time, not now.")
 @click.option("--markdown", "as_markdown", is_flag=True, help="Print a report for a job summary.")

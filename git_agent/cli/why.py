@@ -12,7 +12,11 @@ from git_agent.workflow.model import START, Role
 @output.run_argument
 @output.json_option
 def command(name: str | None, as_json: bool) -> None:
-    """Show why a run has its workflow, and who takes each role."""
+    """Show why a run has its workflow, and who takes each role.
+
+    \b
+    git agent why 7VQ4
+    """
     run = runs.load(home.locate(), name)
     explain(run.start, run.state.now, as_json)
 

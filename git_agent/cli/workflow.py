@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from git_agent.cli import completion, output
+from git_agent.cli import completion, output, pager
 from git_agent.config import config_home, shipped
 from git_agent.engine import home
 from git_agent.errors import UserError
@@ -74,19 +74,28 @@ def list_(as_json: bool) -> None:
 @name_argument
 @output.json_option
 def show(name: str, as_json: bool) -> None:
-    """Print a workflow, with its includes written out."""
+    """Print a workflow, with its includes written out.
+
+    \b
+    git agent workflow show fix
+    """
     path, workflow = _read(name)
     if as_json:
         output.json({**msgspec.to_builtins(workflow), "path": str(path)})
     else:
-        output.line(f"# {one_line(str(path), 500)}\n{export.as_yaml(workflow)}")
+        with pager.paged():
+            output.line(f"# {one_line(str(path), 500)}\n{export.as_yaml(workflow)}")
 
 
 @command.command("validate")
 @click.argument("names", metavar="[NAME|FILE]...", shell_complete=completion.workflows, nargs=-1)
 @output.json_option
 def validate(names: tuple[str, ...], as_json: bool) -> int:
-    """Report every mistake in these workflows, or in all that can be named here."""
+    """Report every mistake in these workflows, or in all that can be named here.
+
+    \b
+    git agent workflow validate team
+    """
     top, mistakes = _top(), []
     paths = [load.locate(name, top) for name in names] or list(load.available(top).values())
     for path in paths:
@@ -109,7 +118,11 @@ def validate(names: tuple[str, ...], as_json: bool) -> int:
 @click.option("--mermaid", is_flag=True, help="Print a Mermaid flowchart.")
 @output.json_option
 def graph(name: str, mermaid: bool, as_json: bool) -> None:
-    """Draw a workflow's roles and edges."""
+    """Draw a workflow's roles and edges.
+
+    \b
+    git agent workflow graph dev
+    """
     _, workflow = _read(name)
     chart = "\n".join(export.as_mermaid(workflow))
     if as_json:
@@ -129,7 +142,11 @@ def graph(name: str, mermaid: bool, as_json: bool) -> None:
 )
 @output.json_option
 def new(name: str, model: str | None, as_json: bool) -> None:
-    """Write a workflow for this repository, for you to edit."""
+    """Write a workflow for this repository, for you to edit.
+
+    \b
+    git agent workflow new team --from dev
+    """
     if model:
         text = export.as_yaml(msgspec.structs.replace(_read(model)[1], name=name))
     else:
@@ -142,7 +159,11 @@ def new(name: str, model: str | None, as_json: bool) -> None:
 @click.option("--force", is_flag=True, help="Replace your workflow of that name.")
 @output.json_option
 def add(file: str, force: bool, as_json: bool) -> None:
-    """Copy a workflow to your own folder, for all of your repositories."""
+    """Copy a workflow to your own folder, for all of your repositories.
+
+    \b
+    git agent workflow add team.yaml
+    """
     path, workflow = _read(file)
     stands_alone = not Document.read(path).included
     content = read_bounded(path) if stands_alone else export.as_yaml(workflow).encode()

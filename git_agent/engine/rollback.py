@@ -14,21 +14,20 @@ from git_agent.text import one_line, some
 from git_agent.workspace import lock
 
 
-def rollback(driver: Driver, name: str) -> str:
-    """Returns the rollback's own id."""
+def rollback(driver: Driver, name: str) -> RolledBack:
     run, merged = driver.run, driver.run.state.now.merged
     driver.places.require_branch()
     event = RolledBack(new_id(), run.repo.user, _last_kept(run.state, _find(run, name)))
     if merged is None:
         run.record(event)
-        return event.id
+        return event
     with lock.held(lock_file(run.repo, "merge"), wait=True):
         onto = landing.target(run.repo, "" if merged.target == "HEAD" else merged.target)
         if revert := _revert(run, merged, onto):
-            landing.land(run, onto, revert, replace(event, revert=revert))
+            landing.land(run, onto, revert, event := replace(event, revert=revert))
         else:
             run.record(event)
-    return event.id
+    return event
 
 
 def _find(run: Run, name: str) -> int:

@@ -67,7 +67,8 @@ class Planner:
 
     @cached_property
     def _is_dirty(self) -> bool:
-        return not all(map(scope.matcher(scope.CACHES), self._repo.uncommitted()))
+        # Memory is read from the checkout, so agents do get it.
+        return not all(map(scope.matcher([*scope.CACHES, f"/{memory.FOLDER}/"]), self._repo.uncommitted()))
 
     def plan(self, task: str, options: Options) -> Plan:
         """Check everything that can be checked before anything is made."""

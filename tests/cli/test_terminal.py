@@ -61,6 +61,7 @@ def test_long_output_goes_through_gits_pager(user):
     user.create().run(writer="seq 200000 > big")
     user.sh("git config core.pager 'head -1 | sed s/^/paged:/'")
     assert plain(on_terminal(user, "diff")).strip() == "paged:diff --git a/big b/big"
+    assert "paged:" in on_terminal(user, "workflow", "show", "fix")
     assert "paged:" not in on_terminal(user, "list", "--json")
 
 
@@ -79,6 +80,8 @@ def test_gits_completion_offers_commands_options_and_their_values(user):
     assert offered("approve", "") == offered("show", "") == [run["id"]]
     assert offered("run", "-w", "qu") == offered("run", "--workflow=qu") == ["quick"]
     assert offered("run", "--provider", "wr") == offered("rollback", "--to", "") == ["writer"]
+    user.sh("git remote add origin ../remote")
+    assert offered("push", "") == ["origin"] and offered("check", "HEAD..ma") == ["HEAD..main"]
     user.agent("run", "Later", "-w", "design", "--provider", "writer", "--steps=0")
     assert offered("rollback", run["id"], "--to", "") == ["writer"] != offered("rollback", "--to", "")
 
@@ -93,14 +96,17 @@ def test_only_work_counts_as_uncommitted_and_not_caches(user):
         return "uncommitted" in user.call(["git", "agent", *user.run_args(writer=""), "--dry-run"]).stderr
 
     user.create().write({".venv/pyvenv.cfg": "", "node_modules/a/index.js": ""})
+    user.sh("git agent init; git add .git-agent; git commit -qm Policy; git agent memory add Fact")
     assert not warns()
     user.write({"new.txt": ""})
     assert warns()
 
 
-def test_a_closed_pipe_is_no_error_message(user):
+def test_a_closed_pipe_is_no_error_message_and_no_verdict(user):
     user.create().run(writer="seq 200000 > big")
-    assert user.call(["sh", "-c", "git agent diff | head -1"]).stderr == ""
+    for command in ("diff", "show", "log --json", "why"):
+        done = user.call(["bash", "-c", f"set -o pipefail; (sleep 0.1; git agent {command}) | true"])
+        assert (done.returncode, done.stderr) == (141, "")
 
 
 def test_help_and_the_man_page_list_every_command(user):

@@ -197,7 +197,8 @@ def test_rollback_of_a_merge_reverts_and_the_run_can_merge_again(user, run, how)
     user.sh("touch later; git add later; git commit -qm later; echo mine >> notes.txt")
     assert "notes.txt" in refused(user, "rollback", "--to", "reviewer")
     user.sh("git checkout notes.txt")
-    assert user.agent("rollback", "--to", "reviewer")["state"] == "paused"
+    said = user.call(["git", "agent", "rollback", "--to", "reviewer"]).stderr
+    assert f"{user.sh('git rev-parse HEAD')[:12]} on main" in said and user.agent("show")["state"] == "paused"
     assert (
         user.sh(f"git log -1 --format=%s | cut -c-6; git diff --name-only {run['base']}") == "Revert\nlater"
     )
