@@ -32,10 +32,18 @@ function failed(what, error) {
   if (what.type === 'hook') what.parent.eachTest?.((test) => test.state || record(test, 'error', error));
 }
 
+// Nothing where it lies in an archive, as under Yarn's Plug'n'Play.
+function library() {
+  const program = existsSync(process.argv[1]) ? realpathSync(process.argv[1]) : '';
+  const files = ['cjs', 'js'].map((type) => program.replace(/(bin|lib\/cli)\/[^/]+$/, `lib/mocha.${type}`));
+  const file = files.find((file) => file !== program && existsSync(file));
+  return file && require(file);
+}
+
 exports.attach = function () {
-  const library = realpathSync(process.argv[1]).replace(/(bin|lib\/cli)\/[^/]+$/, 'lib/mocha');
-  const { prototype } = require(existsSync(`${library}.cjs`) ? `${library}.cjs` : library);
+  const { prototype = {} } = library() || {};
   const { loadFilesAsync, run } = prototype;
+  if (!loadFilesAsync) return; // Before Mocha 7.1
   journal.setOptions(/^(-w|--watch)(=|$)/, []);
 
   prototype.loadFilesAsync = async function (...options) {
