@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 lazy from shutil import which
 
@@ -27,8 +27,7 @@ def paged() -> Iterator[None]:
         os.environ[IN_USE] = "true"
         os.dup2(pager.stdin.fileno(), 1)
         try:
-            with suppress(BrokenPipeError):
-                yield
+            yield
         finally:
             # The pager ends when the pipe closes, and what it did not take goes nowhere.
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

@@ -11,8 +11,8 @@ _MOST_LISTED = 40
 _TROUBLE = re.compile(
     r"(?<!\b0 )(?<!\bno )(error|exception|\bfail(s|ed|ing|ure)?|\bpanic)s?\b(?!:? +0\b)", re.IGNORECASE
 )
-# A passing test's title, and npm's account of which script it ran.
-_NOT_THE_CAUSE = re.compile(r"\s*([✔✓√]|ok\b|npm (error|ERR!))")
+# A passing test's title, the echo of a command, and npm's account of which script it ran.
+_NOT_THE_CAUSE = re.compile(r"\s*([✔✓√]|ok\b|[$>] |npm (error|ERR!))")
 
 
 def fenced(text: str, language: str = "") -> str:
@@ -22,14 +22,16 @@ def fenced(text: str, language: str = "") -> str:
 
 
 def excerpt(output: str, size: int) -> list[str]:
-    """The lines about the last sign of trouble. A command may go on long after the part that failed."""
+    """The lines about the last sign of trouble, and the end. A command may go on long after it failed."""
     lines = [line[:300] for line in output.splitlines() if line.strip()]
     signs = (
         n
         for n in reversed(range(len(lines)))
         if _TROUBLE.search(lines[n]) and not _NOT_THE_CAUSE.match(lines[n])
     )
-    return lines[: max(size, next(signs, len(lines)) + size // 3)][-size:]
+    cut = max(size, next(signs, len(lines)) + size // 3)
+    rest = lines[cut:]
+    return lines[:cut][-size:] + (["…", *rest[-3:]] if len(rest) > 4 else rest)
 
 
 def totals(side: Totals) -> str:

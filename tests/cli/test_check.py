@@ -100,8 +100,9 @@ def test_the_failure_is_shown_although_much_passes_after_it(user):
     (user.home / "parts").write_text(f"seq 40; echo 'a.ts: error TS2307'; {after}; exit 2")
     user.create(setup=write(".git-agent/config.yaml", f"checks: {{test: sh {user.home}/parts}}"))
     said = user.call(["git", "agent", *user.run_args(writer="touch new")]).stdout
-    assert "| a.ts: error TS2307" in said and "fails at the base too" in said and "`setup`" in said
-    assert "npm error code 2" in user.sh(said.partition("All of it: ")[2].partition("\n")[0])
+    assert "| a.ts: error TS2307" in said and "| npm error code 2" in said and "error 20" not in said
+    assert "fails at the base too" in said and "`setup`" in said
+    assert "error 20" in user.sh(said.partition("All of it: ")[2].partition("\n")[0])
 
 
 def test_with_nothing_changed_it_says_how_to_judge_commits(user):
