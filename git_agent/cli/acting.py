@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from typing import get_args
 
 import click
 import msgspec
@@ -14,6 +15,7 @@ from git_agent.engine import decide, home, runs
 from git_agent.engine.driver import Driver, opened
 from git_agent.engine.run import Run
 from git_agent.errors import RefusedError
+from git_agent.evidence.events import GateKind
 lazy from git_agent.engine.start import MAX_TASK
 
 provider_option = click.option(
@@ -29,6 +31,26 @@ allow_option = click.option(
     multiple=True,
     metavar="PATTERN",
     help="Let writing roles change this path class or pattern too.",
+)
+gate_option = click.option(
+    "--gate",
+    "gates",
+    multiple=True,
+    type=click.Choice(get_args(GateKind)),
+    help="Also wait for approval here.",
+)
+base_option = click.option(
+    "--base",
+    metavar="REV",
+    shell_complete=completion.revisions,
+    help="Start from this commit or branch, not from HEAD.",
+)
+earlier_option = click.option(
+    "--from",
+    "earlier",
+    metavar="RUN",
+    shell_complete=completion.run_ids,
+    help="Build on what a finished run, such as a design, came to.",
 )
 steps_option = click.option("--steps", type=click.IntRange(min=0), metavar="N", help="Pause after N steps.")
 

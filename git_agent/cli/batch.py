@@ -5,20 +5,19 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
 lazy from rich import console, progress, table
 
 from git_agent.audit import scorecard, trust, view
-from git_agent.cli import acting, completion, extras, output, summary
+from git_agent.cli import acting, extras, output, summary
 from git_agent.config import Budget, UserSettings, user_settings
 from git_agent.engine import folders, start
 from git_agent.errors import UserError, suggestion
 from git_agent.evals import batch, pools, remote, tasks
 from git_agent.evals.dispatch import Limits, Watcher
 from git_agent.evals.work import Spend, limits_of
-from git_agent.evidence.events import GateKind
 from git_agent.providers import registry
 from git_agent.store.repo import Repo
 from git_agent.text import one_line
@@ -130,22 +129,11 @@ def out_of_budget(limits: Limits, spent: Spend) -> str:
 @click.argument("file", type=click.Path(path_type=Path))
 @output.workflow_option(help="The workflow to follow.")
 @acting.provider_option
-@click.option("--gate", "gates", multiple=True, type=click.Choice(get_args(GateKind)), help="Also wait here.")
+@acting.gate_option
 @acting.allow_option
 @acting.steps_option
-@click.option(
-    "--base",
-    metavar="REV",
-    shell_complete=completion.revisions,
-    help="Start from this commit or branch, not from HEAD.",
-)
-@click.option(
-    "--from",
-    "earlier",
-    metavar="RUN",
-    shell_complete=completion.run_ids,
-    help="Build on what a finished run came to.",
-)
+@acting.base_option
+@acting.earlier_option
 @click.option("--dry-run", is_flag=True, help="Check the file, show what is left to do, and start nothing.")
 @click.option("--background", is_flag=True, help="Return at once, and leave the batch going.")
 @click.option("--transcripts", is_flag=True, help="Workers also push prompts and transcripts.")

@@ -1,8 +1,6 @@
-from typing import get_args
-
 import click
 
-from git_agent.cli import acting, completion, output, summary, why
+from git_agent.cli import acting, output, summary, why
 from git_agent.cli.progress import Terminal
 from git_agent.config import Budget, user_settings
 from git_agent.engine import folders, start, steer
@@ -17,29 +15,12 @@ lazy from git_agent.audit import scorecard
 @click.argument("task", default="", metavar="TASK")
 @output.workflow_option(help="The workflow to follow. By default, rules choose.")
 @acting.provider_option
-@click.option(
-    "--gate",
-    "gates",
-    multiple=True,
-    type=click.Choice(get_args(GateKind)),
-    help="Also wait for approval here.",
-)
+@acting.gate_option
 @acting.allow_option
 @acting.budget_option
 @acting.steps_option
-@click.option(
-    "--base",
-    metavar="REV",
-    shell_complete=completion.revisions,
-    help="Start from this commit or branch, not from HEAD.",
-)
-@click.option(
-    "--from",
-    "earlier",
-    metavar="RUN",
-    shell_complete=completion.run_ids,
-    help="Build on what a finished run, such as a design, came to.",
-)
+@acting.base_option
+@acting.earlier_option
 @click.option("--dry-run", is_flag=True, help="Show the workflow and who takes each role, and start nothing.")
 @click.option("--background", is_flag=True, help="Return at once, and leave the run going.")
 @output.json_option
