@@ -35,6 +35,8 @@ def test_private_things_go_only_with_the_flag(pair):
     assert not (ann.repo / "hooked").exists() and on_remote(ann, "git tag") == ""
     assert ben.agent("fetch")["fetched"] == [run["id"]]
     assert ben.agent("verify", "--offline")["ok"]
+    show = f"git agent show {run['steps'][0]['id']}"
+    assert "cas get" in ann.sh(show) and "cas get" not in ben.sh(show)
 
     ann.agent("push", "--transcripts")
     assert [word for word in secrets if word in on_remote(ann, EVERY_OBJECT)] == secrets

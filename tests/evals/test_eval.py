@@ -201,7 +201,8 @@ def test_swe_bench_instances_a_model_judge_and_a_provider_that_fails(shop):
 
 
 @pytest.mark.slow
-def test_a_trial_has_the_users_workspace_packages_and_linked_memory(user):
+@pytest.mark.parametrize("put", ["cp", "ln -sr"])
+def test_a_trial_has_the_users_workspace_packages_and_memory(user, put):
     asks = "require('node:assert').equal(require('lib'), require('answer'))"
     user.create(
         {
@@ -211,7 +212,7 @@ def test_a_trial_has_the_users_workspace_packages_and_linked_memory(user):
             "web/package.json": "{}",
             "web/lib/index.js": "module.exports = 0",
         },
-        "mkdir .git-agent/memory; ln -sr docs/fact.md .git-agent/memory",
+        f"mkdir .git-agent/memory; {put} docs/fact.md .git-agent/memory",
     )
     user.write({"web/node_modules/answer/index.js": "module.exports = 42"})
     user.sh("ln -s ../lib web/node_modules")
