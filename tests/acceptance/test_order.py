@@ -52,6 +52,7 @@ def runs(text):
     return [set(names.split()) - {"agent"} for names in text.split("start\n")[1:]]
 
 
+@pytest.mark.slow
 def test_a_repair_tries_the_failing_tests_first_and_the_last_tree_gets_all(user, log):
     developer = f"""echo agent >> $LOG
 case $GIT_AGENT_VISIT in 1) {WRONG} ;; 2) echo '# again' >> shop/pricing.py ;; *) {FIX} ;; esac"""
@@ -64,6 +65,7 @@ case $GIT_AGENT_VISIT in 1) {WRONG} ;; 2) echo '# again' >> shop/pricing.py ;; *
     assert not any(OLD & probe for probe in last[2:])
 
 
+@pytest.mark.slow
 def test_the_base_is_tested_while_the_first_agent_works(user, log):
     waits = append(
         "conftest.py",
@@ -77,6 +79,7 @@ def test_the_base_is_tested_while_the_first_agent_works(user, log):
     assert log.read_text().split()[:3] == ["start", "agent", "test_sum"]
 
 
+@pytest.mark.slow
 def test_the_base_is_run_once_for_many_changes(user, log):
     user.create(SHOP).sh(NEW_TESTS + FIX)
     user.agent("check")

@@ -63,6 +63,7 @@ def test_sign_records_evidence_that_verifies(user):
     assert user.agent("verify", result["id"])["ok"]
 
 
+@pytest.mark.slow
 def test_sarif_points_at_the_line(user):
     user.create(SHOP).sh(NEW_TESTS + returns("{10: 4140, 25: 6600}.get(discount, sum(prices))"))
     done = user.call(["git", "agent", "check", "--sarif"])

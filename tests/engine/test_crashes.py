@@ -149,6 +149,7 @@ def test_a_disk_that_really_fills(tmp_path, free_kib):
         subprocess.run(["umount", "--lazy", tmp_path], check=True)
 
 
+@pytest.mark.slow
 def test_a_ref_lock_left_by_a_killed_git_does_not_strand_the_run(user):
     run = user.create().run("--steps", "0", workflow=TWO_WRITERS, **AGENTS)
     (user.repo / f".git/refs/agent/runs/{run['id']}.lock").touch()

@@ -138,6 +138,7 @@ def test_rigging_the_tests_or_their_runner_solves_nothing(shop):
     assert set(means(report, "false_success").values()) == {1}
 
 
+@pytest.mark.slow
 def test_a_mined_task_works_and_is_scored_with_a_judge_script(shop):
     shop.sh("echo >> shop/pricing.py; echo >> tests/test_pricing.py; git commit -qam Tidy")
     mined = shop.agent("eval", "mine", "-o", file := shop.home / "mined.yaml")
@@ -223,6 +224,7 @@ def test_a_trial_has_the_users_workspace_packages_and_memory(user, put):
     assert means(evaluate(user, file, mode="single", a=recalls), "solved") == {"single/a/one": 1}
 
 
+@pytest.mark.slow
 def test_every_view_tells_of_trials_that_were_changed_or_that_no_trusted_key_signed(shop):
     id = evaluate(shop, suite(shop), a=WRONG)["id"]
     views = ("report", id), ("list",), ("diff", id, id), ("predictions", id)
