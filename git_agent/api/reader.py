@@ -21,7 +21,7 @@ from git_agent.evidence.events import Step
 from git_agent.providers import registry
 from git_agent.state.summary import Summary
 from git_agent.store.repo import Repo
-lazy from git_agent.evals import report, results
+lazy from git_agent.evals import report, results, wording
 
 
 class NotFoundError(UserError):
@@ -126,6 +126,8 @@ class Reader:
         """The latest five, with each arm's figures."""
         with self._repo() as repo:
             reports = [report.build(results.read(repo, header)) for header in results.headers(repo)[:5]]
+        for one in reports:
+            one["notice"] = " ".join(wording.warnings(one["notice"], one["untrusted"]))
         return msgspec.convert(msgspec.to_builtins(reports), list[model.Evaluation])
 
     def options(self) -> model.Options:

@@ -230,7 +230,9 @@ def test_every_view_tells_of_trials_that_were_changed_or_that_no_trusted_key_sig
     views = ("report", id), ("list",), ("diff", id, id), ("predictions", id)
 
     def warned():
-        said = (shop.call(["git", "agent", "eval", *view]) for view in views)
+        dashboard = "from git_agent.api import Client; print(Client().evaluations()[0].notice)"
+        commands = [*(["git", "agent", "eval", *view] for view in views), ["python", "-c", dashboard]]
+        said = map(shop.call, commands)
         return {"has signed 1 trial" in done.stdout + done.stderr for done in said}
 
     def forge(script):
