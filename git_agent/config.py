@@ -97,6 +97,10 @@ class Policy(Settings, frozen=True):
     independence: Literal["provider", "model", "conversation"] = "provider"
     """What must differ between an author and a reviewer."""
 
+    def class_patterns(self) -> dict[PathClass, list[str]]:
+        """`paths`, with the held-out tests among the tests."""
+        return {**self.paths, "tests": [*self.paths.get("tests", []), *self.held_out]}
+
     def commands(self, check: str) -> list[Command]:
         given = self.checks.get(check, [])
         entries = given if isinstance(given, list) else [given]

@@ -18,7 +18,7 @@ _INLINE: dict[str, Callable[[str, bytes | None, bytes | None], bytes | None]] = 
 
 
 def paths_of(policy: Policy) -> scope.Paths:
-    return scope.Paths({**policy.paths, "tests": [*policy.paths.get("tests", []), *policy.held_out]})
+    return scope.Paths(policy.class_patterns())
 
 
 class Difference:

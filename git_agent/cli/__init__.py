@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from git_agent.cli.pager import paged
+from git_agent.cli.pager import drop_stdout, paged
 from git_agent.errors import UserError, suggestion
 lazy from git_agent.cli import output
 
@@ -54,7 +54,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             # Click would exit with 1, which means a bad verdict. Git dies of the signal.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+            drop_stdout()
             return 128 + signal.SIGPIPE
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

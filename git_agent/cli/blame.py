@@ -11,7 +11,6 @@ from git_agent.audit.view import role_name
 from git_agent.cli import output
 from git_agent.engine import home
 from git_agent.errors import UserError
-from git_agent.store.repo import Repo
 from git_agent.text import one_line, some
 
 
@@ -27,7 +26,7 @@ def command(file: Path, rev: str | None, signers: Path | None, as_json: bool) ->
     git agent blame shop/pricing.py --rev v1.4
     """
     here = home.locate()
-    repo = Repo.discover(home.worktree_folder(here.repo, here.run)) if here.run else here.repo
+    repo = here.checkout()
     path = os.path.relpath(file.absolute().parent.resolve() / file.name, repo.top.resolve())
     if path.split("/")[0] == "..":
         raise UserError(f"{file} is outside this repository. Name a file in {repo.top}.")

@@ -5,7 +5,6 @@ from git_agent.cli.progress import Terminal
 from git_agent.config import user_settings
 from git_agent.engine import home
 from git_agent.engine.check import checked
-from git_agent.store.repo import Repo
 lazy from git_agent.audit.report import markdown
 lazy from git_agent.audit.sarif import sarif
 
@@ -31,8 +30,7 @@ def command(
     """
     if as_sarif + as_markdown + as_json > 1:
         raise click.UsageError("Choose one of --json, --sarif and --markdown.")
-    here = home.locate()
-    repo = Repo.discover(home.worktree_folder(here.repo, here.run)) if here.run else here.repo
+    repo = home.locate().checkout()
     with Terminal() as progress, checked(repo, span, user_settings(), progress, sign=sign, test=test) as run:
         if as_sarif:
             output.json(sarif(run))

@@ -59,5 +59,5 @@ def providers(_context: click.Context) -> Iterable[str]:
 @_offering
 def roles(context: click.Context) -> Iterable[str]:
     # While an option lacks its value, click leaves the arguments before it unread.
-    name, here = context.params.get("name") or next(iter(context.args), None), home.locate()
-    return runs.load(here, runs.resolve(here, name, to_act=True)).start.workflow.roles
+    name = context.params.get("name") or next(iter(context.args), None)
+    return runs.load(home.locate(), name, to_act=True).start.workflow.roles

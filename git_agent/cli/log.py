@@ -10,7 +10,6 @@ from git_agent.engine import home, runs
 from git_agent.engine.run import Run, is_driven
 from git_agent.errors import UserError
 from git_agent.evidence import events
-from git_agent.store.repo import Repo
 from git_agent.text import one_line
 lazy from git_agent.audit.origins import Origins
 lazy from git_agent.audit.scratch import scratch
@@ -57,8 +56,7 @@ def command(name: str | None, follow: bool, as_json: bool) -> None:
 
 def _runs(here: home.Home, name: str | None) -> list[str]:
     is_run = name is None or runs.matching(here.repo, name.removeprefix("agent/"))
-    repo = Repo.discover(home.worktree_folder(here.repo, here.run)) if here.run and not is_run else here.repo
-    if is_run or not (commit := repo.resolve(name or "")):
+    if is_run or not (commit := here.checkout().resolve(name or "")):
         return [runs.resolve(here, name)]
 
     with scratch(here.repo) as view:

@@ -23,8 +23,7 @@ def command(
     git agent merge --squash --yes
     git agent merge --override "The skipped test is obsolete"
     """
-    here = home.locate()
-    run = runs.load(here, runs.resolve(here, name, to_act=True))
+    run = runs.load(home.locate(), name, to_act=True)
     if (pending := run.state.pending) and pending.kind == "merge" and not (yes or shown):
         if as_json or not output.is_interactive():
             raise RefusedError("Nothing was merged: there is no terminal to ask on. Add --yes.")

@@ -29,8 +29,12 @@ def paged() -> Iterator[None]:
         try:
             yield
         finally:
-            # The pager ends when the pipe closes, and what it did not take goes nowhere.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+            drop_stdout()  # The pager ends when the pipe closes.
+
+
+def drop_stdout() -> None:
+    """Let go of its pipe. What the reader did not take goes nowhere."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def _exists(command: str) -> bool:

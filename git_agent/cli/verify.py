@@ -16,7 +16,6 @@ from git_agent.engine import home, runs
 from git_agent.errors import UserError
 from git_agent.evidence import chain, signers
 from git_agent.evidence.journal import RUNS
-from git_agent.store.repo import Repo
 from git_agent.text import count
 lazy from git_agent.audit import gate
 lazy from git_agent.audit.covered import entries, sentence
@@ -131,7 +130,7 @@ def _range(
     here: home.Home, places: Sources, name: str | None, file: Path | None, at: float | None, rerun: bool
 ) -> Result:
     view, remote = places.repo, places.remote
-    repo = Repo.discover(home.worktree_folder(here.repo, here.run)) if here.run else here.repo
+    repo = here.checkout()
     # HEAD is the one of this worktree, and in a pre-receive hook only the view has the commits.
     base, head = gate.ends(view if repo.bare else repo, name or "", remote)
     outcome = gate.verify_range(view, base, head, remote, file, at)

@@ -17,6 +17,10 @@ class Home(NamedTuple):
     run: str = ""
     """The run in whose worktree the command was given."""
 
+    def checkout(self) -> Repo:
+        """The one that the command was given in, whose HEAD the user means."""
+        return Repo.discover(worktree_folder(self.repo, self.run)) if self.run else self.repo
+
 
 def label(folder: Path) -> str:
     """A readable name that no other folder shares."""

@@ -67,8 +67,8 @@ def resolve(home: Home, name: str | None, *, to_act: bool = False) -> str:
     return ids[0]
 
 
-def load(home: Home, name: str | None) -> Run:
-    return Run(home.repo, resolve(home, name))
+def load(home: Home, name: str | None, *, to_act: bool = False) -> Run:
+    return Run(home.repo, resolve(home, name, to_act=to_act))
 
 
 def has_prefix(id: str, name: str) -> bool:

@@ -23,12 +23,13 @@ from git_agent.errors import RefusedError, UserError
 from git_agent.evals.dispatch import Dispatcher, Job, Limits, Watcher
 from git_agent.evals.pools import Pool
 from git_agent.evals.tasks import Task
-from git_agent.evals.work import Outcome, Spend, Work, drive_within, spent_by, total
+from git_agent.evals.work import Outcome, Spend, Work, drive_within, total
 from git_agent.evidence import index, notes
 from git_agent.evidence.chain import canonical, digest, new_id
 from git_agent.evidence.events import Started
 from git_agent.evidence.journal import RUNS
 from git_agent.evidence.private import PRIVATE
+from git_agent.state.budget import spent_by
 from git_agent.store.objects import Entry
 from git_agent.store.repo import Move, Repo
 from git_agent.text import one_line

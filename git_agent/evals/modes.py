@@ -15,7 +15,7 @@ from git_agent.engine.progress import Progress
 from git_agent.engine.run import Run
 from git_agent.evals.arena import Arena
 from git_agent.evals.arms import Arm, partners_roles
-from git_agent.evals.work import Spend, drive_within, spend, spent_by
+from git_agent.evals.work import Spend, drive_within
 from git_agent.evidence import notes
 from git_agent.evidence.chain import canonical
 from git_agent.evidence.events import Approved, Step
@@ -25,6 +25,7 @@ from git_agent.judge import claims
 from git_agent.providers import registry
 from git_agent.providers.permissions import Permissions
 from git_agent.providers.protocol import ProviderError, Reply, Request
+from git_agent.state.budget import spend, spent_by
 from git_agent.workflow import reply
 from git_agent.workflow.model import STATUS, SUSPEND, Role, Workflow
 from git_agent.workspace import ignore

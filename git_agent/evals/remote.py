@@ -4,6 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from git_agent.config import data_home
+from git_agent.engine.run import lock_file
 from git_agent.errors import UserError
 from git_agent.evals.work import Outcome, Spend, Work
 from git_agent.evidence.chain import digest
@@ -95,7 +96,7 @@ def clone(url: str, folder: Path, commits: Collection[str]) -> Repo:
 def perform(url: str, work: Work, share: Spend) -> Outcome:
     """On a worker: take what the remote has of this work, do the rest, and deliver it."""
     repo, refs = clone(url, data_home() / "cluster", work.commits()), work.refs()
-    with lock.held(repo.common / "agent" / f"work-{digest(refs[0].encode())[:16]}.lock", wait=True):
+    with lock.held(lock_file(repo, f"work-{digest(refs[0].encode())[:16]}"), wait=True):
         if _is_overtaken(repo, url, refs[0]):
             work.tidy(repo)
             fetch(repo, url, refs, force=True)

@@ -19,10 +19,11 @@ from git_agent.evals.grading import Grader
 from git_agent.evals.judges import Judge
 from git_agent.evals.modes import Delivery
 from git_agent.evals.suite import Task
-from git_agent.evals.work import Outcome, Spend, Work, spend, total
+from git_agent.evals.work import Outcome, Spend, Work, total
 from git_agent.evidence import chain, signing
 from git_agent.judge import tests
 from git_agent.secrets import mask
+from git_agent.state.budget import spend
 from git_agent.state.run import State
 from git_agent.store.repo import Move, Repo
 from git_agent.text import one_line

@@ -6,9 +6,7 @@ from msgspec import Struct
 
 from git_agent.config import Budget
 from git_agent.engine.driver import Driver
-from git_agent.evidence.events import Step
-from git_agent.evidence.usage import Usage
-from git_agent.state.run import State
+from git_agent.state.budget import spent_by
 from git_agent.store.repo import Repo
 
 Spend = dict[str, float]
@@ -42,15 +40,6 @@ class Work(Struct, frozen=True):
 
 def limits_of(budget: Budget) -> Spend:
     return {name: limit for name in budget.__struct_fields__ if (limit := getattr(budget, name))}
-
-
-def spend(usage: Usage, seconds: float) -> Spend:
-    tokens = (usage.input_tokens or 0) + (usage.output_tokens or 0)
-    return {"cost_usd": usage.cost_usd or 0, "tokens": tokens, "minutes": seconds / 60}
-
-
-def spent_by(state: State) -> Spend:
-    return spend(state.usage(), sum(event.seconds for event in state.events if isinstance(event, Step)))
 
 
 def total(amounts: Iterable[Mapping[str, float]]) -> Spend:

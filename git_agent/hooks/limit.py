@@ -33,7 +33,7 @@ def write(file: Path, limit: Limit, policy: Policy, since: str = "", own: Sequen
     libraries = [p for p in sys.path if Path(p).is_absolute() and Path(p) != Path.cwd()]
     data = {
         **limit._asdict(),
-        "paths": {**policy.paths, "tests": [*policy.paths.get("tests", []), *policy.held_out]},
+        "paths": policy.class_patterns(),
         "own": {change.path: {"old_mode": change.old_mode, "old_id": change.old_id} for change in own},
         "imports": [str(program.parents[2]), *libraries],
     }
